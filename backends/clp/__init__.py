@@ -1,0 +1,1 @@
+"""Prolog over clpq, run by SWI-Prolog."""

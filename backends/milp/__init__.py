@@ -1,0 +1,1 @@
+"""CVXPY on GLPK_MI or HiGHS."""

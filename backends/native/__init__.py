@@ -1,0 +1,1 @@
+"""Search engines that know the structure of each model family."""

@@ -1,0 +1,1 @@
+"""pySMT on z3, with exact rationals."""

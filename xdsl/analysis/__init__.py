@@ -1,0 +1,1 @@
+"""Names, types and scope: a syntax tree to a checked spec."""

@@ -1,0 +1,94 @@
+"""Errors as records: a cause, a place and a likely fix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    name: str
+    text: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """The characters of a source from `start` up to `end`."""
+
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def line(self) -> int:
+        return self.source.text.count("\n", 0, self.start) + 1
+
+    @property
+    def column(self) -> int:
+        return self.start - self.source.text.rfind("\n", 0, self.start)
+
+    @property
+    def text(self) -> str:
+        """What is written there, on one line."""
+        return " ".join(self.source.text[self.start : self.end].split())
+
+    def __str__(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}"
+
+
+class XplError(Exception):
+    """A fault in a spec, a file, a row or the usage."""
+
+    def __init__(self, cause: str, span: Span | None = None, hint: str | None = None) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.span = span
+        self.hint = hint
+
+    def __str__(self) -> str:
+        place = f"{self.span}: " if self.span else ""
+        return place + self.cause + (f" ({self.hint})" if self.hint else "")
+
+
+class SpecErrors(XplError):
+    """Every error that was found in a spec."""
+
+    def __init__(self, errors: list[XplError]) -> None:
+        super().__init__(errors[0].cause, errors[0].span, errors[0].hint)
+        self.errors = errors
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.errors))
+
+
+class Refusal(XplError):
+    """A back end cannot express or decide a problem. Another one may."""
+
+
+class InternalFault(XplError):
+    """xpl or a solver went wrong, as when an answer fails its replay."""
+
+
+@contextmanager
+def located(span: Span | None) -> Iterator[None]:
+    """Give `span` to errors that have no place of their own."""
+    try:
+        yield
+    except XplError as error:
+        error.span = error.span or span
+        raise
+
+
+def did_you_mean(name: object, known: Iterable[object]) -> str | None:
+    """A hint that names the closest known spelling or, failing that, the choices."""
+    from difflib import get_close_matches
+
+    spellings = {str(choice).casefold(): str(choice) for choice in known}
+    if close := get_close_matches(str(name).casefold(), spellings, n=1):
+        return f"did you mean `{spellings[close[0]]}`?"
+    if not spellings:
+        return None
+    choices = [f"`{choice}`" for choice in spellings.values()]
+    return "the choices are " + ", ".join(choices[:12]) + (", ..." if len(choices) > 12 else "")

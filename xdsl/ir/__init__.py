@@ -1,0 +1,1 @@
+"""The typed, immutable core: domains, formulas, models, problems and their evaluator."""

@@ -1,0 +1,175 @@
+"""What terms and formulas mean at a point. It shares no code with the lowering, which it checks."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+
+from xdsl.errors import XplError
+from xdsl.ir.domains import Points
+from xdsl.ir.formulas import (
+    BARE,
+    And,
+    Compare,
+    Distance,
+    Formula,
+    Max,
+    Op,
+    Or,
+    Output,
+    Predicts,
+    Product,
+    Reciprocal,
+    Same,
+    Sum,
+    Term,
+    Var,
+    Within,
+)
+from xdsl.ir.models import Branch, DecisionTree, Ensemble, Leaf, Model
+from xdsl.ir.numbers import Number, divide, magnitude
+
+RELATIONS: dict[Op, Callable[[Number, Number], bool]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "=": operator.eq,
+    "!=": operator.ne,
+}
+EQUALITY_TOLERANCE = Fraction(1, 10**9)
+
+
+class Evaluator:
+    """Evaluates exactly, and notes where a library's rounding could give another result.
+
+    With `as_printed`, an equation between sums holds to a relative 1e-9, since a decimal cannot
+    always meet it, and a near tie falls as the library's own arithmetic has it.
+    """
+
+    def __init__(self, points: Points, as_printed: bool = False) -> None:
+        self.points = points
+        self.as_printed = as_printed
+        self.tolerance: Number = EQUALITY_TOLERANCE if as_printed else 0
+        # For each model and instance near a tie, a lead in its outputs that would be clear of it.
+        self.near_ties: dict[tuple[Model, str], float] = {}
+        self._outputs: dict[tuple[Model, str], list[Number]] = {}
+
+    def holds(self, formula: Formula) -> bool:
+        match formula:
+            case Within(var, domain):
+                return self.points[var.instance][var.feature] in domain
+            case Predicts(model, instance, classes):
+                return self.predict(model, instance) in classes
+            case Compare(term, op):
+                return self._compare(term, op)
+            case Same(left, right, equal):
+                points = self.points
+                same = points[left.instance][left.feature] == points[right.instance][right.feature]
+                return same == equal
+            case And(parts):
+                return all(map(self.holds, parts))
+            case Or(parts):
+                return any(map(self.holds, parts))
+
+    def value(self, term: Term) -> Number:
+        match term:
+            case Sum(parts, total):
+                for part, weight in parts:
+                    addend = self.value(part) if weight == 1 else weight * self.value(part)
+                    total = total + addend if total else addend
+                return total
+            case Var(instance, feature):
+                return self.points[instance][feature] or 0
+            case Distance():
+                return self._distance(term)
+            case Max(terms):
+                return max(map(self.value, terms))
+            case Output(model, instance, index):
+                return self.outputs(model, instance)[index]
+            case Product(left, right):
+                return self.value(left) * self.value(right)
+            case Reciprocal(inner, span):
+                if divisor := self.value(inner):
+                    return divide(1, divisor)
+                raise XplError("this divides by zero", span)
+
+    def predict(self, model: Model, instance: str) -> int:
+        """The position of the class."""
+        if isinstance(model.body, DecisionTree):
+            label = self.leaf(model, instance).label
+            assert label is not None
+            return label
+        from xdsl.ir.forward import estimate
+
+        outputs, errors = estimate(model, self.points[instance])
+        if model.cutoff is None:
+            second, best = sorted(outputs)[-2:]
+            lead, noise = best - second, 2 * max(errors)
+        else:
+            lead, noise = abs(outputs[0] - model.cutoff.threshold), errors[0]
+        if lead > noise:
+            return _decide(model, outputs)
+        self.near_ties[model, instance] = noise
+        emulated = self.as_printed and isinstance(model.body, Ensemble)
+        return _decide(model, outputs if emulated else self.outputs(model, instance))
+
+    def outputs(self, model: Model, instance: str) -> list[Number]:
+        if isinstance(model.body, DecisionTree):
+            return list(self.leaf(model, instance).outputs)
+        if (model, instance) not in self._outputs:
+            from xdsl.ir.forward import exact_outputs
+
+            self._outputs[model, instance] = exact_outputs(model.body, self.points[instance])
+        return self._outputs[model, instance]
+
+    def leaf(self, model: Model, instance: str) -> Leaf:
+        assert isinstance(model.body, DecisionTree)
+        point, nodes = self.points[instance], model.body.nodes
+        inner = None
+        node = nodes[0]
+        while isinstance(node, Branch):
+            condition = node.condition
+            if isinstance(condition, Within):
+                yes = point[condition.var.feature] in condition.domain
+            else:
+                inner = inner or Evaluator({BARE: point}, self.as_printed)
+                inner.tolerance = 0  # a split is no constraint: the model decides it exactly
+                yes = inner.holds(condition)
+            node = nodes[node.yes if yes else node.no]
+        if inner is not None:
+            self.near_ties |= {(m, instance): noise for (m, _), noise in inner.near_ties.items()}
+        return node
+
+    def _compare(self, term: Sum, op: Op) -> bool:
+        total = self.value(term)
+        for part, weight in term.parts:
+            if isinstance(part, Output) and not isinstance(part.model.body, DecisionTree):
+                from xdsl.ir.forward import estimate
+
+                error = estimate(part.model, self.points[part.instance]).errors[part.index]
+                if magnitude(total) <= (noise := len(term.parts) * error) * magnitude(weight):
+                    self.near_ties[part.model, part.instance] = noise
+        if op == "=" and total and self.tolerance:
+            size = max(map(magnitude, [term.constant, *(w * self.value(t) for t, w in term.parts)]))
+            return magnitude(total) <= self.tolerance * size
+        return RELATIONS[op](total, 0)
+
+    def _distance(self, distance: Distance) -> Number:
+        left, right = self.points[distance.left], self.points[distance.right]
+        gaps: list[Number] = []
+        for feature, scale in zip(distance.features, distance.scales, strict=True):
+            a, b = left[feature], right[feature]
+            if a is b or a == b:
+                continue
+            if scale is None or a is None or b is None:
+                gaps.append(1)
+            elif scale:
+                gaps.append(1 if distance.norm == "l0" else magnitude(a - b) * scale)
+        return max(gaps, default=0) if distance.norm == "linf" else sum(gaps)
+
+
+def _decide(model: Model, outputs: list[float] | list[Number]) -> int:
+    if model.cutoff is None:
+        return max(range(len(outputs)), key=outputs.__getitem__)
+    threshold, inclusive = model.cutoff
+    return int(outputs[0] >= threshold if inclusive else outputs[0] > threshold)

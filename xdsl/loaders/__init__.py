@@ -1,0 +1,1 @@
+"""Tables, saved models and training, to the IR."""

@@ -1,0 +1,1 @@
+"""A problem to Boolean and linear constraints, shared by the solver back ends."""

@@ -1,0 +1,1 @@
+"""The query algorithms, each written once against the back-end protocol."""

@@ -1,0 +1,1 @@
+"""Result records, in the user's own terms, and their renderings."""

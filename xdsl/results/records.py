@@ -1,0 +1,113 @@
+"""Results in the user's own names, labels and units. They hold nothing of the IR."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from xdsl.ir.domains import Label
+from xdsl.ir.numbers import Number
+
+Shown: TypeAlias = Label | None  # a number as JSON prints it, a category, or missing
+Values: TypeAlias = Mapping[str, Shown]  # by feature
+Status: TypeAlias = Literal[
+    "solved", "infeasible", "unbounded", "holds", "violated", "timeout", "invalid"
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Inequality:
+    """Σ weight * variable `op` rhs. A variable is named `CE.age`, or `age` if it is bare."""
+
+    text: str  # exact and valid xpl
+    brief: str  # for a person: the bound rounded inward to a few digits
+    terms: Mapping[str, Number]
+    op: Literal["<", "<=", "=", ">=", ">"]
+    rhs: Number
+    or_missing: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Membership:
+    """An ordinal or a nominal is one of `values`. Without values, any feature is missing."""
+
+    text: str
+    brief: str
+    feature: str
+    values: tuple[Label, ...]
+    or_missing: bool = False
+
+
+Condition: TypeAlias = Inequality | Membership
+
+
+@dataclass(frozen=True, slots=True)
+class PathRule:
+    """The path that an instance takes through a single tree."""
+
+    model: str
+    instance: str
+    text: str  # its conditions, exact and valid xpl
+    brief: str
+    label: Label  # a class, or a regressor's value
+    confidence: float | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Answer:
+    """One answer of any kind. Each kind fills the fields that its JSON form has."""
+
+    features: Values | None = None
+    prediction: Shown = None
+    groups: tuple[str, ...] | None = None
+    losses: Mapping[str, float] | None = None
+    shares: Mapping[str, float] | None = None
+    explanations: int | None = None
+    estimate: bool = False
+    constraints: tuple[Condition, ...] | None = None
+    example: Mapping[str, Values] | None = None
+    support: int | None = None
+    value: int | float | None = None
+    bound: int | float | None = None
+    instances: Mapping[str, Values] | None = None
+    changes: Mapping[str, tuple[Shown, Shown]] | None = None
+    rules: tuple[PathRule, ...] = ()
+    near_tie: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What a query algorithm returns."""
+
+    status: Status
+    answers: tuple[Answer, ...] = ()
+    more: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Clash:
+    """A line of the spec that takes part in a conflict."""
+
+    file: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result:
+    query: str
+    kind: str
+    row: int | None
+    id: Label | None = None
+    status: Status
+    backend: str = "native"
+    proof: Literal["exact", "numeric"] = "exact"
+    seconds: float = 0.0
+    more: bool = False
+    answers: tuple[Answer, ...] = ()
+    conflict: tuple[Clash, ...] | None = None
+    message: str | None = None
+    warnings: tuple[str, ...] = ()
+    unmet: tuple[str, ...] = ()  # the `expect` checks that failed
+    expected: bool = field(default=False, repr=False)  # the status was expected, so is no failure

@@ -1,0 +1,1 @@
+"""Runs each query on each of its rows."""
