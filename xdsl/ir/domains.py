@@ -216,6 +216,7 @@ class Feature:
     labels: tuple[Label, ...] = ()
     inferred: bool = False  # the range came from a table, so a given value may widen it
     span: Span | None = field(default=None, compare=False, repr=False)
+    width: Number | None = None  # what distances divide by; none if nominal or unbounded
 
     def show(self, value: Value) -> Label | Number | None:
         """The value as the user knows it."""

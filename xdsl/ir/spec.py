@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, Protocol, TypeAlias
 
 from xdsl.errors import Span
-from xdsl.ir.domains import Feature, Label, Value
+from xdsl.ir.domains import Feature, Label, Point, Value
 from xdsl.ir.formulas import Formula, Sum, Var
 from xdsl.ir.models import Model
 from xdsl.ir.numbers import Number
@@ -62,7 +63,7 @@ class Explain:
     about: Model | Formula
     smallest: bool = False
     weights: Mapping[int, Number] = field(default_factory=dict)  # 1 where absent
-    order: tuple[int, ...] | str | None = None  # features to drop first, or an instance
+    order: tuple[int, ...] | Instance | None = None  # features to drop first, or its smallest
     within: Number | None = None
     groups: tuple[tuple[str, tuple[int, ...]], ...] = ()
     ranked: bool = False
@@ -84,6 +85,7 @@ class Project:
 @dataclass(frozen=True, slots=True)
 class Optimize:
     objective: Sum  # as written: `maximize` is told by the query's kind
+    pair: tuple[str, str] | None = None  # the instances that its changes lead from and to
     distinct: Literal["features", "rule"] | Formula = "features"
     sigmoid: bool = False  # the value shown is the sigmoid of the objective
 
@@ -97,6 +99,9 @@ Goal: TypeAlias = Explain | Rule | Project | Optimize | Verify
 QueryKind: TypeAlias = Literal[
     "abduce", "contrast", "attribute", "rule", "project", "minimize", "maximize", "verify"
 ]
+Status: TypeAlias = Literal[
+    "solved", "infeasible", "unbounded", "holds", "violated", "timeout", "invalid"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +110,18 @@ class Expectation:
     op: str
     wanted: str | Number
     span: Span = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Surrogate:
+    """A tree that mimics another model."""
+
+    tree: Model
+    fidelity: float
+    original: str
+    predict: Callable[[Sequence[Point]], Sequence[int]]  # the original's classes
+    near: Instance | None
+    fit: Callable[[Point | None], tuple[Model, float]]  # near another point, for another row
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -117,6 +134,7 @@ class Query:
     limit: int | None = 1  # None for `all`
     timeout: float | None = None
     expectations: tuple[Expectation, ...] = ()
+    surrogates: tuple[Surrogate, ...] = ()  # those that it reads
     span: Span | None = field(default=None, repr=False)
 
 
@@ -136,3 +154,4 @@ class Spec:
     models: Mapping[str, Model]
     instances: Mapping[str, Instance]
     queries: tuple[Query, ...]
+    files: tuple[Path, ...] = ()  # every spec, table and model file that was read

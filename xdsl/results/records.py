@@ -8,12 +8,10 @@ from typing import Literal, TypeAlias
 
 from xdsl.ir.domains import Label
 from xdsl.ir.numbers import Number
+from xdsl.ir.spec import Status
 
 Shown: TypeAlias = Label | None  # a number as JSON prints it, a category, or missing
 Values: TypeAlias = Mapping[str, Shown]  # by feature
-Status: TypeAlias = Literal[
-    "solved", "infeasible", "unbounded", "holds", "violated", "timeout", "invalid"
-]
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +52,17 @@ class PathRule:
     confidence: float | None
 
 
+@dataclass(frozen=True, slots=True)
+class Mimicry:
+    """An answer rests on a surrogate. `real` is what the original model says of its points."""
+
+    model: str
+    of: str
+    fidelity: float
+    real: Mapping[str, Label]  # by instance
+    confirmed: bool  # the two models agree on all of them
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Answer:
     """One answer of any kind. Each kind fills the fields that its JSON form has."""
@@ -66,6 +75,7 @@ class Answer:
     explanations: int | None = None
     estimate: bool = False
     constraints: tuple[Condition, ...] | None = None
+    predictions: Mapping[str, Shown] | None = None  # for each `m(X)` that the query reads
     example: Mapping[str, Values] | None = None
     support: int | None = None
     value: int | float | None = None
@@ -74,6 +84,7 @@ class Answer:
     changes: Mapping[str, tuple[Shown, Shown]] | None = None
     rules: tuple[PathRule, ...] = ()
     near_tie: bool = False
+    surrogates: tuple[Mimicry, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
