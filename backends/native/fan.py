@@ -1,0 +1,150 @@
+"""A case split into one for each leaf of a tree."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from math import inf
+
+import numpy as np
+
+from xdsl.ir.domains import Box, Domain, narrowed
+from xdsl.ir.formulas import And, Compare, Formula, Or, Output, Predicts, Sum, about, calls_in, walk
+from xdsl.ir.models import Model
+from xdsl.ir.problem import Constraint, Problem
+from xdsl.ir.simplify import propagate
+
+from .case import Case
+from .cost import Cost
+from .leaves import HUGE, SLACK, Flags, Floats, Leaves, above, below, leaves_of
+from .ties import mirrored, reach
+
+
+def sole_call(formula: Formula) -> tuple[Model, str] | None:
+    """The model and the instance, if the formula reads nothing but what that one call gives."""
+    if isinstance(formula, Predicts):
+        return formula.model, formula.instance
+    if all(isinstance(n, And | Or | Compare | Sum | Output | Predicts) for n in walk(formula)):
+        calls = calls_in(formula)
+        return calls[0] if len(calls) == 1 else None
+    return None
+
+
+class Fan:
+    def __init__(self, case: Case) -> None:
+        assert case.tree is not None
+        self.case = case
+        model, self.instance = case.tree
+        self.leaves = leaves_of(model, case.problem.features)
+        self.box = self._reachable_box()
+        self.others: list[Constraint] = []  # those that the choice of a leaf may not settle
+        self.wanted: Flags = np.ones(len(self.leaves.paths), dtype=np.bool_)
+        for constraint in case.problem.constraints:
+            if sole_call(constraint.formula) == case.tree:
+                self.wanted &= self.leaves.allowed(constraint.formula, self.instance)
+            else:
+                self.others.append(constraint)
+        for budget in case.budgets:
+            self.wanted &= self._costs(budget.cost) <= above(budget.limit)
+
+    def _reachable_box(self) -> Box:
+        """The instance's box, narrowed by its ties to the other one."""
+        boxes, cost = self.case.problem.boxes, self.case.cost
+        box = boxes[self.instance]
+        if cost and self.instance in (cost.left, cost.right):
+            forward = self.instance == cost.right
+            other = boxes[cost.left if forward else cost.right]
+            for feature, tie in self.case.ties.items():
+                domain = reach(other[feature], tie if forward else mirrored(tie), box[feature])
+                box = narrowed(box, feature, domain)
+        return box
+
+    def reachable(self) -> Flags:
+        """The wanted leaves whose boxes meet the instance's."""
+        flags = self.wanted & (not any(domain.empty for domain in self.box))
+        for feature in self.leaves.axes:
+            flags &= self.leaves.meets(feature, self.box[feature])
+        return flags
+
+    def child(self, leaf: int) -> Problem:
+        problem, path = self.case.problem, self.leaves.paths[leaf]
+        boxes = {**problem.boxes, self.instance: self.leaves.narrow(self.box, leaf)}
+        span = problem.constraints[0].span if problem.constraints else None
+        rest = (Constraint(about(self.instance, condition), span) for condition in path.rest)
+        constraints = (*self.others, *rest)
+        child = Problem(problem.features, boxes, constraints, problem.objective, problem.anchor)
+        if not constraints and self.case.aim.on_boxes:
+            return child
+        return propagate(child, leaves={(self.leaves.model, self.instance): path.leaf})
+
+    def best_first(self) -> Iterator[tuple[float, int]]:
+        """The reachable leaves, each with a lower bound on the objective there, least first."""
+        leaves = np.flatnonzero(self.reachable())
+        bounds = self._bounds()[leaves]
+        for _ in range(len(leaves)):
+            best = bounds.argmin()  # few are ever asked for, so sorting would cost more
+            yield (
+                (bound if (bound := float(bounds[best])) > -(HUGE**0.5) else -inf),
+                int(leaves[best]),
+            )
+            bounds[best] = inf
+
+    def _bounds(self) -> Floats:
+        aim, boxes, axes = self.case.aim, self.case.problem.boxes, self.leaves.axes
+        bounds = self._costs(aim.cost) if aim.cost else np.zeros(len(self.wanted))
+        if not aim.understood or any(
+            (o.model, o.instance) != self.case.tree for o, _ in aim.outputs
+        ):
+            return bounds - inf
+        terms = [float(w) * self.leaves.outputs(output.index) for output, w in aim.outputs]
+        for (instance, feature), weight in aim.linear:
+            domain = boxes[instance][feature]
+            ends = np.full_like(bounds, below(domain.low) if weight > 0 else above(domain.high))
+            if instance == self.instance and (axis := axes.get(feature)):
+                ends = np.maximum(ends, axis.low) if weight > 0 else np.minimum(ends, axis.high)
+            terms.append(float(weight) * ends)
+        if aim.constant:
+            terms.append(np.full_like(bounds, float(aim.constant)))
+        for term in terms:
+            bounds += term - np.abs(term) * (SLACK * len(terms))
+        return bounds
+
+    def _costs(self, cost: Cost) -> Floats:
+        """A lower bound on the cost at each leaf."""
+        total = np.zeros(len(self.wanted))
+        if self.instance not in (cost.left, cost.right):
+            return total
+        other = self.case.problem.boxes[cost.left if self.instance == cost.right else cost.right]
+        prices = _prices(self.leaves, cost)
+        peak = np.zeros_like(total) if cost.linf else None
+        for feature in self.leaves.axes:
+            summed, peaked = prices(feature, self.box[feature], other[feature])
+            if summed is not None:
+                total += summed
+            if peak is not None and peaked is not None:
+                np.maximum(peak, peaked, out=peak)
+        if peak is not None:
+            total += peak
+        return total * (1 - SLACK * len(other))
+
+
+@lru_cache(maxsize=8)
+def _prices(
+    leaves: Leaves, cost: Cost
+) -> Callable[[int, Domain, Domain], tuple[Floats | None, Floats | None]]:
+    """What a feature adds at each leaf to the cost's sum, and offers to its maximum."""
+
+    @lru_cache(leaves.memory)
+    def prices(feature: int, own: Domain, other: Domain) -> tuple[Floats | None, Floats | None]:
+        scale, l0, l1 = cost.scales[feature], cost.l0[feature], cost.l1[feature]
+        if scale == 0:
+            return None, None
+        axis = leaves.axes[feature]
+        differences = axis.differences(own, other, scale)
+        summed = float(l1) * differences
+        if l0:
+            summed += float(l0) * axis.differences(own, other, None)
+        peaked = float(cost.linf) * differences if cost.peaked[feature] else None
+        return summed if l0 or l1 else None, peaked
+
+    return prices

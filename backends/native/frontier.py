@@ -1,0 +1,202 @@
+"""Best-first search over cases. It is kept between calls, so a new constraint only adds to it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from heapq import heappop, heappush
+from itertools import count
+from math import inf
+from typing import TypeAlias
+
+from xdsl.errors import Refusal
+from xdsl.ir.domains import Points
+from xdsl.ir.evaluator import Evaluator
+from xdsl.ir.formulas import Formula
+from xdsl.ir.numbers import Bound
+from xdsl.ir.problem import Constraint, Problem
+from xdsl.ir.simplify import propagate
+from xdsl.protocol import Deadline, Found, Optimum, OutOfTime, Refuted, Unbounded
+
+from .boxes import Best, any_point
+from .case import Case, broken
+from .engines import Engines, Share, share_of
+from .fan import Fan
+from .splits import Allowance, by_alternatives, by_halves, coupling
+
+# What a step takes of the allowance, beside 1 for each case.
+HALVING = 25
+ENGINE = 25
+
+
+@dataclass(slots=True)
+class NextLeaf:
+    fan: Fan
+    leaf: int
+    later: Iterator[tuple[float, int]]
+
+
+@dataclass(slots=True)
+class Unsolved:
+    """A case that waits for its engine."""
+
+    case: Case
+    share: Share
+    best: Best  # without the model
+
+
+@dataclass(slots=True)
+class Candidate:
+    """The best points of a case if the `unchecked` constraints are left out."""
+
+    case: Case
+    points: Points
+    unchecked: Sequence[Constraint]
+
+
+@dataclass(slots=True)
+class Stuck:
+    """A case that cannot be decided, which matters only if no other one is as good."""
+
+    refusal: Refusal
+
+
+Node: TypeAlias = NextLeaf | Unsolved | Candidate | Stuck
+
+
+class Frontier:
+    def __init__(
+        self, problem: Problem, required: Sequence[Formula], engines: Engines, deadline: Deadline
+    ) -> None:
+        self._objective = problem.objective
+        self._required = required  # it grows, and each node notes how much of it it has taken in
+        self._engines = engines
+        self._deadline = deadline
+        # By bound, then attained before approached, then stuck last, then depth first.
+        self._heap: list[tuple[Bound, bool, bool, int, int, Node]] = []
+        self._late: list[Candidate] = []  # what an engine had found when time ran out
+        self._order = count(0, -1)
+        self._allowance = Allowance()
+        self._add(problem, 0)
+
+    def best(self) -> Optimum | Refuted | Unbounded:
+        self._allowance = Allowance()
+        heap = self._heap
+        while heap:
+            entry = bound, approached, _, _, taken, node = heappop(heap)
+            try:
+                self._deadline.check()
+                if outcome := self._expand(node, bound, approached, taken):
+                    heappush(heap, entry)
+                    return outcome
+            except OutOfTime:
+                heappush(heap, entry)
+                return self._incumbent()
+            except Refusal as refusal:
+                if isinstance(node, Stuck | NextLeaf) or self._allowance.spent:
+                    heappush(heap, entry)
+                    raise
+                self._push(Stuck(refusal), bound, approached, taken)
+        return Refuted()
+
+    def _push(self, node: Node, bound: Bound, approached: bool, taken: int) -> None:
+        stuck = isinstance(node, Stuck)
+        heappush(self._heap, (bound, approached, stuck, next(self._order), taken, node))
+
+    def _add(self, problem: Problem, taken: int) -> None:
+        self._allowance.spend(1, problem)
+        if taken < len(self._required):
+            problem = propagate(problem, *self._required[taken:])
+            taken = len(self._required)
+        if problem.contradictory:
+            return
+        case = Case(problem)
+        if case.tree:
+            fan = Fan(case)
+            self._add_leaf(fan, fan.best_first(), taken)
+            return
+        share = share_of(problem, problem.objective) if case.calls else None
+        if share and not case.aim.on_boxes:
+            points = {name: any_point(box) for name, box in problem.boxes.items()}
+            self._push(Unsolved(case, share, Best(-inf, True, points)), -inf, False, taken)
+        elif best := case.relaxed():
+            node = (
+                Unsolved(case, share, best)
+                if share
+                else Candidate(case, best.points, problem.constraints)
+            )
+            self._push(node, best.bound, not best.attained, taken)
+
+    def _add_leaf(self, fan: Fan, leaves: Iterator[tuple[float, int]], taken: int) -> None:
+        if first := next(leaves, None):
+            self._push(NextLeaf(fan, first[1], leaves), first[0], False, taken)
+
+    def _expand(
+        self, node: Node, bound: Bound, approached: bool, taken: int
+    ) -> Optimum | Unbounded | None:
+        if isinstance(node, Stuck):
+            raise node.refusal
+        if isinstance(node, NextLeaf):
+            self._add_leaf(node.fan, node.later, taken)
+            self._add(node.fan.child(node.leaf), taken)
+        elif taken < len(self._required):
+            self._add(node.case.problem, taken)
+        elif isinstance(node, Unsolved):
+            return self._solve(node, taken)
+        elif bound == -inf:
+            # A ray is known to stay inside plain boxes only.
+            if not node.unchecked:
+                return Unbounded()
+            self._split(node.case, node.unchecked, taken)
+        elif node.unchecked and (failed := broken(node.unchecked, node.points)):
+            self._split(node.case, failed, taken)
+        else:
+            return Optimum(node.points, bound)
+        return None
+
+    def _solve(self, node: Unsolved, taken: int) -> Optimum | None:
+        case, share = node.case, node.share
+        self._allowance.spend(ENGINE, case.problem)
+        bound, points = node.best.bound, node.best.points
+        if (objective := case.problem.objective) and objective.parts:
+            match self._engines.minimize(share):
+                case Refuted():
+                    return None
+                case Unbounded():
+                    bound = -inf
+                case Optimum(found, least, proved):
+                    bound, points = max(bound, least), {**points, **found}
+                    if not proved:
+                        self._late.append(Candidate(case, points, share.unseen))
+                        raise OutOfTime
+        elif isinstance(checked := self._engines.session(share).check(), Found):
+            points = {**points, **checked.points()}
+        else:
+            return None
+        self._push(Candidate(case, points, share.unseen), bound, not node.best.attained, taken)
+        return None
+
+    def _split(self, case: Case, failed: Sequence[Constraint], taken: int) -> None:
+        problem = case.problem
+        cases = by_alternatives(problem, failed)
+        if cases is None and not case.calls:
+            self._allowance.spend(HALVING, problem)
+            cases = by_halves(problem, failed)
+        if cases is None:
+            raise coupling(failed[0])
+        for smaller in reversed(cases):
+            self._add(smaller, taken)
+
+    def _incumbent(self) -> Optimum:
+        """The best points that are known to meet every constraint, now that time is up."""
+        required = [Constraint(formula) for formula in self._required]
+        nodes = [*self._late, *(entry[-1] for entry in sorted(self._heap)[:100])]
+        valid = [
+            node.points
+            for node in nodes
+            if isinstance(node, Candidate) and not broken([*node.unchecked, *required], node.points)
+        ]
+        if not valid or (objective := self._objective) is None:
+            raise OutOfTime
+        points = min(valid, key=lambda points: Evaluator(points).value(objective))
+        return Optimum(points, self._heap[0][0], proved=False)

@@ -1,0 +1,124 @@
+"""Splits a case into smaller ones, to be rid of a point that breaks a constraint."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import inf
+
+from xdsl.errors import Refusal
+from xdsl.ir.domains import Choice, Domain, Interval
+from xdsl.ir.formulas import (
+    Compare,
+    Distance,
+    Formula,
+    Or,
+    Same,
+    Var,
+    Within,
+    all_of,
+    minus,
+    negate,
+    scaled,
+    walk,
+)
+from xdsl.ir.numbers import divide
+from xdsl.ir.problem import Constraint, Problem
+from xdsl.ir.simplify import propagate
+
+MOST_EFFORT = 50_000  # in cases, for one call
+HINT = "`--backend auto` hands it to a solver"
+
+
+class Allowance:
+    """Hands the problem over to a solver before the cases explode."""
+
+    def __init__(self) -> None:
+        self._left = MOST_EFFORT
+
+    @property
+    def spent(self) -> bool:
+        return self._left < 0
+
+    def spend(self, effort: int, problem: Problem) -> None:
+        self._left -= effort
+        if self.spent:
+            span = next((c.span for c in problem.constraints if c.span), None)
+            raise Refusal("this splits into too many cases for the native engine", span, HINT)
+
+
+def coupling(constraint: Constraint) -> Refusal:
+    cause = "the native engine cannot decide this constraint, which couples features or models"
+    return Refusal(cause, constraint.span, HINT)
+
+
+def by_alternatives(problem: Problem, broken: Sequence[Constraint]) -> list[Problem] | None:
+    """One case for each way to meet the broken constraint that has the fewest."""
+    choices = [(ways, c) for c in broken if (ways := _ways(c.formula, problem))]
+    if not choices:
+        return None
+    ways, chosen = min(choices, key=lambda choice: len(choice[0]))
+    others = [constraint for constraint in problem.constraints if constraint is not chosen]
+    cases = []
+    for way in ways:
+        cases.append(
+            propagate(replace(problem, constraints=(Constraint(way, chosen.span), *others)))
+        )
+        if isinstance(opposite := negate(way), Within):  # disjoint cases, where that is free
+            others.append(Constraint(opposite))
+    return cases
+
+
+def _ways(formula: Formula, problem: Problem) -> Sequence[Formula]:
+    match formula:
+        case Or(parts):
+            return parts
+        case Compare(term, "!="):
+            return Compare(term, "<"), Compare(scaled(term, -1), "<")
+        case Same(left, right, False):
+            a, b = (Within(var, _present(problem, var)) for var in (left, right))
+            apart = Compare(minus(left, right), "!=")
+            return all_of([a, b, apart]), all_of([a, negate(b)]), all_of([negate(a), b])
+    return ()
+
+
+def _present(problem: Problem, var: Var) -> Domain:
+    domain = problem.boxes[var.instance][var.feature]
+    return replace(domain, missing=False) if isinstance(domain, Choice) else Interval()
+
+
+def by_halves(problem: Problem, broken: Sequence[Constraint]) -> list[Problem] | None:
+    """Halves a finite domain, where fixing such values would leave a constraint on one variable."""
+    for constraint in broken:
+        domains = {
+            var: problem.boxes[var.instance][var.feature] for var in _read(constraint.formula)
+        }
+        sizes = sorted((_size(domain), var) for var, domain in domains.items() if not domain.fixed)
+        if 0 < len(sizes) <= 3 and sizes[max(0, len(sizes) - 2)][0] < inf:
+            var = sizes[0][1]
+            half = Within(var, _half(domains[var]))
+            return [propagate(problem, half), propagate(problem, negate(half))]
+    return None
+
+
+def _read(formula: Formula) -> Iterator[Var]:
+    for node in walk(formula):
+        if isinstance(node, Var):
+            yield node
+        elif isinstance(node, Distance):
+            yield from (Var(side, f) for side in (node.left, node.right) for f in node.features)
+
+
+def _size(domain: Domain) -> float:
+    if isinstance(domain, Choice):
+        return len(domain.values)
+    return float((domain.high - domain.low) / domain.grid.step) if domain.grid else inf
+
+
+def _half(domain: Domain) -> Domain:
+    """Some of the values of a finite domain that has several, but not all."""
+    if isinstance(domain, Choice):
+        lower = sorted(domain.values)[: (len(domain.values) + 1) // 2]
+        return Choice(frozenset(lower), domain.count)
+    assert not isinstance(domain.low, float) and not isinstance(domain.high, float)
+    return Interval(-inf, divide(domain.low + domain.high, 2))
