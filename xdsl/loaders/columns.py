@@ -53,6 +53,12 @@ class Column:
         """Whether its numbers, taken as names, must stay as written: 007 is not 7."""
         return not self.numeric or any(_PADDED.fullmatch(str(n).strip()) for n in self.numbers)
 
+    def select(self, rows: Sequence[int]) -> Column:
+        cells = [self.cells[row] for row in rows]
+        numbers = {cell: self.numbers[cell] for cell in cells if cell in self.numbers}
+        texts = {cell: self.texts[cell] for cell in cells if cell in self.texts}
+        return Column(cells, numbers, texts, self.ambiguous)
+
     def number(self, cell: Cell) -> int | float | None:
         """The cell as a number, where yes and true are 1."""
         if cell in self.numbers:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from xdsl.errors import XplError
 from xdsl.ir.domains import INTEGERS, Choice, Feature, Kind, Label, between
@@ -18,20 +18,10 @@ _AMOUNT = re.compile(r"(?:[A-Z]{3} |[A-Z]{0,2}[$€£¥₹] ?|\()?[-+]?\d[\d.,' 
 _FEW = 12  # categories that a person would list
 
 
-def infer_feature(
-    table: Table, column: str, kind: Kind | None = None, rows: Sequence[int] | None = None
-) -> Feature:
-    """The narrowest feature that holds the column's cells in those rows."""
+def infer_feature(table: Table, column: str, kind: Kind | None = None) -> Feature:
+    """The narrowest feature that holds the column's cells."""
     read = table.column(column)
-    rows = range(table.height) if rows is None else rows
-    if not rows:
-        raise XplError(f"no row of {table.name} is left to infer {quoted(column)} from")
-    everyone = len(rows) == table.height
-    counts = Counter(read.cells if everyone else [read.cells[row] for row in rows])
-
-    def first_row(cell: Cell) -> int:
-        return next(row for row in rows if read.cells[row] == cell)
-
+    counts = Counter(read.cells)
     if kind is None and column in table.categories:
         kind = "ordinal" if table.categories[column][0] else "nominal"
     if kind in ("ordinal", "nominal") or (kind is None and _is_text(read, counts)):
@@ -43,10 +33,10 @@ def infer_feature(
     numbers = {cell: read.number(cell) for cell in counts}
     for cell, number in numbers.items():
         if number is None and cell in read.words:
-            raise not_a_number(table, column, first_row(cell))
+            raise not_a_number(table, column, read.cells.index(cell))
         if kind == "int" and isinstance(number, float) and not number.is_integer():
             problem = f"is {quoted(cell)}, which is not a whole number"
-            raise table.fault(column, first_row(cell), problem, "make the feature real")
+            raise table.fault(column, read.cells.index(cell), problem, "make the feature real")
     present = [number for number in numbers.values() if number is not None]
     kind = kind or ("int" if all(number % 1 == 0 for number in present) else "real")
     low, high = exact(min(present, default=0)), exact(max(present, default=0))
@@ -57,10 +47,9 @@ def infer_feature(
 
 def _is_text(column: Column, counts: Mapping[Cell, int]) -> bool:
     """False wherever it may be a number column with flaws, so that those are reported."""
-    numbers = [cell for cell in counts if cell in column.numbers]
-    words = [cell for cell in counts if cell in column.words]
+    numbers, words = column.numbers, column.words
     if not numbers and not words:
-        return not column.numbers and any(column.texts.values())
+        return any(column.texts.values())
     if column.ambiguous is not None or len(numbers) >= len(words):
         return False
     rows = sum(counts[cell] for cell in words)
@@ -68,13 +57,13 @@ def _is_text(column: Column, counts: Mapping[Cell, int]) -> bool:
         return False
     # A few amounts that recur are categories, as `36 months` and `60 months` are.
     recurring = len(words) <= _FEW and 5 * len(words) <= rows
-    amounts = sum(_AMOUNT.fullmatch(column.words[cell]) is not None for cell in words)
-    return recurring or 2 * amounts <= len(words) or _many_units(column, words)
+    amounts = sum(_AMOUNT.fullmatch(word) is not None for word in words.values())
+    return recurring or 2 * amounts <= len(words) or _many_units(words.values())
 
 
-def _many_units(column: Column, words: list[Cell]) -> bool:
+def _many_units(words: Iterable[str]) -> bool:
     """Whether the letters differ too much to be units, as in 1st, 2nd, 3rd or 12A, 14C."""
-    units = {re.sub(r"[-+\d.,' ]", "", column.words[cell]) for cell in words}
+    units = {re.sub(r"[-+\d.,' ]", "", word) for word in words}
     return len(units) > 2 and all(unit.isalpha() for unit in units)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from xdsl.errors import XplError
@@ -39,7 +40,8 @@ def find_columns(sheet: Iterable[Line], name: str) -> Columns:
     while not names[-1] and len(names) > 1:
         names.pop()
     _check_lines(header, names, body, name)
-    columns = list(zip(names, zip(*(line.cells for line in body), strict=False), strict=False))
+    below = zip(*(line.cells for line in body), strict=False)
+    columns: Columns = list(zip(names, below, strict=False))
     _check_header(header, columns, name)
     # A first column without a name is the index that pandas or R wrote.
     return [(n, cells) for n, cells in columns if n and not re.fullmatch(r"Unnamed: 0(\.\d+)*", n)]
@@ -109,5 +111,5 @@ def _check_header(header: Line, columns: Columns, name: str) -> None:
 def _numbered(names: list[str]) -> bool:
     """Whether the numbers among the names rise in even steps, as positions and years do."""
     numbers = [int(name) for name in names if name.isdecimal() and len(name) < 10]
-    steps = {b - a for a, b in zip(numbers, numbers[1:], strict=False)}
+    steps = {b - a for a, b in pairwise(numbers)}
     return len(steps) == 1 and min(steps) > 0 and (len(numbers) > 2 or numbers == [0, 1])

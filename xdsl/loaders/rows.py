@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from xdsl.errors import XplError, did_you_mean
 from xdsl.ir.domains import Feature, Interval, Label, Value, find_label
@@ -26,11 +26,18 @@ class TableRows:
         self.table = table
         self.numbers = numbers
         self._id_column = id_column
-        self._readers = {
-            index: Reader(table, column, feature)
-            for index, feature in enumerate(features)
-            if (column := table.find(feature.name)) is not None
-        }
+        self._readers: dict[int, Reader] = {}
+        owners: dict[str, Feature] = {}
+        for index, feature in enumerate(features):
+            if (column := table.find(feature.name)) is None:
+                continue
+            if (owner := owners.setdefault(column, feature)) is not feature:
+                raise XplError(
+                    f"{quoted(owner.name)} and {quoted(feature.name)} both fit the column "
+                    f"{quoted(column)} of {table.name}",
+                    hint="make their names differ by more than case and spacing",
+                )
+            self._readers[index] = Reader(table, column, feature)
         self.features = frozenset(self._readers)
 
     def given(self, row: int) -> Given:
@@ -44,9 +51,9 @@ class TableRows:
     def identity(self, row: int) -> Label | None:
         return None if self._id_column is None else self.table.cell(self._id_column, row)
 
-    def values(self, feature: int) -> list[Value]:
-        """One feature in all of the rows."""
-        return list(map(self._readers[feature].value, self.numbers))
+    def values(self, feature: int, rows: Iterable[int]) -> list[Value]:
+        """One feature in many rows."""
+        return list(map(self._readers[feature].value, rows))
 
 
 class Reader:

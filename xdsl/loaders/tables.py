@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,7 @@ class Table:
         self.categories = categories or {}
         self._separator = separator
         self._cells = dict(named)
+        self._places: Sequence[int] = range(self.height)  # of the rows, in the whole table
         self._read: dict[str, Column] = {}
         for column, count in Counter(self.columns).items():
             if count > 1:
@@ -69,9 +71,19 @@ class Table:
         read = self.column(column)
         return read.label(read.cells[row])
 
+    def select(self, rows: Sequence[int]) -> Table:
+        """Those rows alone, counted from 0 again. Their cells mean what they do in the whole."""
+        part = copy(self)
+        part.height = len(rows)
+        part._read = {name: self.column(name).select(rows) for name in self.columns}
+        part._places = [self._places[row] for row in rows]
+        return part
+
     def fault(self, column: str, row: int, problem: str, hint: str | None) -> XplError:
         """An error about one cell."""
-        return XplError(f"{self.name}, row {row}: {quoted(column)} {problem}", hint=hint)
+        place = self._places[row]
+        where = f"row {row}" if place == row else f"row {row} (row {place} before `where`)"
+        return XplError(f"{self.name}, {where}: {quoted(column)} {problem}", hint=hint)
 
     def _decimal_mark(self, cell: str) -> Mark | None:
         """The mark of a cell such as 1.234 or 1,234, which its own column leaves open."""
