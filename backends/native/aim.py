@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from xdsl.errors import Refusal
-from xdsl.ir.formulas import Compare, Distance, Formula, Output, Sum, Var
-from xdsl.ir.numbers import Bound, Number
+from xdsl.ir.formulas import Distance, Output, Sum, Var
+from xdsl.ir.numbers import Number
 
 from .cost import Cost, cost_of
 
@@ -42,24 +42,3 @@ def aim_of(objective: Sum | None, feature_count: int) -> Aim:
     except Refusal:
         return Aim(understood=False)
     return Aim(objective.constant, cost, linear, outputs)
-
-
-@dataclass(frozen=True, slots=True)
-class Budget:
-    """A constraint that keeps a cost under a limit."""
-
-    cost: Cost
-    limit: Number
-    strict: bool
-
-    def rules_out(self, infimum: Bound, attained: bool) -> bool:
-        return infimum > self.limit or (infimum == self.limit and (self.strict or not attained))
-
-
-def budget_of(formula: Formula, feature_count: int) -> Budget | None:
-    match formula:
-        case Compare(Sum(((Distance(), _), *_)) as term, "<" | "<=" as op):
-            aim = aim_of(term, feature_count)
-            if aim.cost and not aim.outputs:
-                return Budget(aim.cost, -aim.constant, op == "<")
-    return None

@@ -10,10 +10,12 @@ from xdsl.ir.domains import Boxes, Interval, Points
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import Distance, Formula, Sum, calls_in
 from xdsl.ir.models import DecisionTree, Model
+from xdsl.ir.numbers import Bound
 from xdsl.ir.problem import Constraint, Problem
 
-from .aim import Budget, aim_of, budget_of
+from .aim import aim_of
 from .boxes import Best, any_point, closest_points, extremes, quanta_of
+from .budgets import Budget, budget_of
 from .cost import Cost, cost_of
 from .ties import tied, ties_between
 
@@ -53,14 +55,15 @@ class Case:
         return next((call for call in self.calls if isinstance(call[0].body, DecisionTree)), None)
 
     def relaxed(self) -> Best | None:
-        """The optimum under boxes and ties alone, or None if these or a budget rule the case out."""
+        """The optimum under boxes and ties alone. None if these or a budget rule the case out."""
         aim, boxes = self.aim, self.problem.boxes
         if not aim.on_boxes:
             raise Refusal(
                 "the native engine minimizes distances between two instances, or a linear term",
                 hint="a solver back end takes any objective",
             )
-        bound, attained, points = aim.constant, True, {}
+        bound: Bound = aim.constant
+        attained, points = True, {}
         if self.cost:
             if not (pair := self._closest(self.cost, boxes)) or self._over_budget():
                 return None

@@ -79,7 +79,7 @@ class Engines:
 
     def session(self, share: Share) -> Session:
         problem = share.problem
-        key = problem.formulas, problem.objective, *problem.boxes.items()
+        key = problem.formulas, problem.objective, problem.anchor is None, *problem.boxes.items()
         if (session := self._sessions.get(key)) is None:
             if len(self._sessions) >= MOST_KEPT:
                 self.close()

@@ -62,7 +62,7 @@ class Fan:
     def reachable(self) -> Flags:
         """The wanted leaves whose boxes meet the instance's."""
         flags = self.wanted & (not any(domain.empty for domain in self.box))
-        for feature in self.leaves.axes:
+        for feature in self.leaves.used:
             flags &= self.leaves.meets(feature, self.box[feature])
         return flags
 
@@ -90,7 +90,7 @@ class Fan:
             bounds[best] = inf
 
     def _bounds(self) -> Floats:
-        aim, boxes, axes = self.case.aim, self.case.problem.boxes, self.leaves.axes
+        aim, boxes = self.case.aim, self.case.problem.boxes
         bounds = self._costs(aim.cost) if aim.cost else np.zeros(len(self.wanted))
         if not aim.understood or any(
             (o.model, o.instance) != self.case.tree for o, _ in aim.outputs
@@ -100,7 +100,8 @@ class Fan:
         for (instance, feature), weight in aim.linear:
             domain = boxes[instance][feature]
             ends = np.full_like(bounds, below(domain.low) if weight > 0 else above(domain.high))
-            if instance == self.instance and (axis := axes.get(feature)):
+            if instance == self.instance:
+                axis = self.leaves.axis(feature)
                 ends = np.maximum(ends, axis.low) if weight > 0 else np.minimum(ends, axis.high)
             terms.append(float(weight) * ends)
         if aim.constant:
@@ -117,8 +118,8 @@ class Fan:
         other = self.case.problem.boxes[cost.left if self.instance == cost.right else cost.right]
         prices = _prices(self.leaves, cost)
         peak = np.zeros_like(total) if cost.linf else None
-        for feature in self.leaves.axes:
-            summed, peaked = prices(feature, self.box[feature], other[feature])
+        for feature, own in enumerate(self.box):
+            summed, peaked = prices(feature, own, other[feature])
             if summed is not None:
                 total += summed
             if peak is not None and peaked is not None:
@@ -139,12 +140,12 @@ def _prices(
         scale, l0, l1 = cost.scales[feature], cost.l0[feature], cost.l1[feature]
         if scale == 0:
             return None, None
-        axis = leaves.axes[feature]
+        axis = leaves.axis(feature)
         differences = axis.differences(own, other, scale)
         summed = float(l1) * differences
         if l0:
             summed += float(l0) * axis.differences(own, other, None)
         peaked = float(cost.linf) * differences if cost.peaked[feature] else None
-        return summed if l0 or l1 else None, peaked
+        return summed if summed.any() else None, peaked
 
     return prices

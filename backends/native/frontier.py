@@ -147,9 +147,9 @@ class Frontier:
             # A ray is known to stay inside plain boxes only.
             if not node.unchecked:
                 return Unbounded()
-            self._split(node.case, node.unchecked, taken)
+            self._split(node, node.unchecked, taken)
         elif node.unchecked and (failed := broken(node.unchecked, node.points)):
-            self._split(node.case, failed, taken)
+            self._split(node, failed, taken)
         else:
             return Optimum(node.points, bound)
         return None
@@ -176,16 +176,34 @@ class Frontier:
         self._push(Candidate(case, points, share.unseen), bound, not node.best.attained, taken)
         return None
 
-    def _split(self, case: Case, failed: Sequence[Constraint], taken: int) -> None:
-        problem = case.problem
-        cases = by_alternatives(problem, failed)
-        if cases is None and not case.calls:
+    def _split(self, node: Candidate, failed: Sequence[Constraint], taken: int) -> None:
+        problem = node.case.problem
+        cases = by_alternatives(problem, failed, node.points)
+        if cases is None and node.case.calls and self._settled_by_budget(node, taken):
+            return
+        if cases is None and not node.case.calls:
             self._allowance.spend(HALVING, problem)
             cases = by_halves(problem, failed)
         if cases is None:
             raise coupling(failed[0])
         for smaller in reversed(cases):
             self._add(smaller, taken)
+
+    def _settled_by_budget(self, node: Candidate, taken: int) -> bool:
+        """Whether the engine's cheapest points refute the case, or are points of it."""
+        problem = node.case.problem
+        for budget in node.case.budgets:
+            if (share := share_of(problem, budget.formula.term)) is None:
+                break
+            cheapest = self._engines.minimize(share)
+            if not isinstance(cheapest, Optimum) or budget.rules_out(cheapest.bound + budget.limit):
+                return True
+            points = {**node.points, **cheapest.points}
+            if problem.objective is None and not broken(node.unchecked, points):
+                self._push(Candidate(node.case, points, ()), 0, False, taken)
+                return True
+            self._deadline.check()
+        return False
 
     def _incumbent(self) -> Optimum:
         """The best points that are known to meet every constraint, now that time is up."""

@@ -67,7 +67,7 @@ class Axis:
 
     def meets(self, domain: Domain) -> Flags:
         """Exactly the leaves that allow some value of the domain."""
-        met = self._missing & domain.missing
+        met: Flags = self._missing & domain.missing
         if isinstance(domain, Choice):
             values = domain.values
             met |= [
@@ -81,7 +81,7 @@ class Axis:
     def differences(self, own: Domain, other: Domain, scale: Number | None) -> Floats:
         """At most the least difference between `other` and what each leaf leaves of `own`."""
         if scale is None:
-            return 1.0 - self.meets(own & other)
+            return np.where(self.meets(own & other), 0.0, 1.0)
         gaps: Floats = np.maximum(
             np.maximum(self.low, below(own.low)) - above(other.high),
             below(other.low) - np.minimum(self.high, above(own.high)),
@@ -104,19 +104,26 @@ class Leaves:
             raise Refusal(f"`{model.name}` has too many paths for the native engine")
         self.plain = not any(path.rest for path in self.paths)  # each leaf is exactly its box
         columns = zip(*(path.box for path in self.paths), strict=True)
-        self.axes = {
+        self._axes = {
             feature: Axis(column)
             for feature, column in enumerate(columns)
             if any(domain is not universe[feature] for domain in column)
         }
+        self.used = tuple(self._axes)  # the features that some leaf restricts
         # Rows repeat their values, so this much is remembered of each kind of array.
         self.memory = max(16, min(4096, 2**22 // len(self.paths)))
         self.meets = lru_cache(self.memory)(self._meets)
         self.allowed = lru_cache(64)(self._allowed)
         self.outputs = lru_cache(64)(self._outputs)
 
+    def axis(self, feature: int) -> Axis:
+        """For an unused feature the arrays have one entry, which stands for every leaf."""
+        if feature not in self._axes:
+            self._axes[feature] = Axis([self.universe[feature]])
+        return self._axes[feature]
+
     def _meets(self, feature: int, domain: Domain) -> Flags:
-        return self.axes[feature].meets(domain)
+        return self.axis(feature).meets(domain)
 
     def _allowed(self, formula: Formula, instance: str) -> Flags:
         """The leaves that meet a formula which reads nothing but this tree on the instance."""

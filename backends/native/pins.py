@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from operator import contains
 
 import numpy as np
 
@@ -35,8 +34,8 @@ class Cell:
         assert problem.anchor is not None
         self.case = Case(problem)
         self.anchor = problem.anchor
-        inside = map(contains, problem.boxes[BARE], self.anchor)
-        self.changed: Mask = sum(1 << i for i, kept in enumerate(inside) if not kept)
+        pairs = zip(self.anchor, problem.boxes[BARE], strict=True)
+        self.changed: Mask = sum(1 << i for i, (pin, own) in enumerate(pairs) if pin not in own)
         self.parts: list[Cell] | None = None  # once it has been split
 
     def points(self) -> Points:
@@ -62,7 +61,7 @@ class Rivals:
         self.all = _bits(fan.reachable())
         self.keeping: list[tuple[Mask, int]] = []  # a feature, and the leaves that allow its pin
         if fan.instance == BARE:
-            for feature in fan.leaves.axes:
+            for feature in fan.leaves.used:
                 pin = fan.box[feature].only(cell.anchor[feature])
                 self.keeping.append((1 << feature, _bits(fan.leaves.meets(feature, pin))))
         self.decisive = fan.leaves.plain and not fan.others and not cell.case.ties
@@ -152,7 +151,7 @@ class Pins:
             unchecked = share.unseen
         if not unchecked or not (failed := broken(unchecked, found.points())):
             return found
-        if (cases := by_alternatives(problem, failed)) is not None:
+        if (cases := by_alternatives(problem, failed, found.points())) is not None:
             cell.parts = [Cell(case) for case in cases if not case.contradictory]
         return None
 

@@ -7,11 +7,13 @@ from dataclasses import replace
 from math import inf
 
 from xdsl.errors import Refusal
-from xdsl.ir.domains import Choice, Domain, Interval
+from xdsl.ir.domains import Choice, Domain, Interval, Points
 from xdsl.ir.formulas import (
+    And,
     Compare,
     Distance,
     Formula,
+    Max,
     Or,
     Same,
     Var,
@@ -21,10 +23,13 @@ from xdsl.ir.formulas import (
     negate,
     scaled,
     walk,
+    weighted,
 )
 from xdsl.ir.numbers import divide
 from xdsl.ir.problem import Constraint, Problem
 from xdsl.ir.simplify import propagate
+
+from .budgets import budget_of
 
 MOST_EFFORT = 50_000  # in cases, for one call
 HINT = "`--backend auto` hands it to a solver"
@@ -52,9 +57,11 @@ def coupling(constraint: Constraint) -> Refusal:
     return Refusal(cause, constraint.span, HINT)
 
 
-def by_alternatives(problem: Problem, broken: Sequence[Constraint]) -> list[Problem] | None:
-    """One case for each way to meet the broken constraint that has the fewest."""
-    choices = [(ways, c) for c in broken if (ways := _ways(c.formula, problem))]
+def by_alternatives(
+    problem: Problem, broken: Sequence[Constraint], points: Points
+) -> list[Problem] | None:
+    """One case for each way to meet the broken constraint that has the fewest ways."""
+    choices = [(ways, c) for c in broken if (ways := _ways(c.formula, problem, points))]
     if not choices:
         return None
     ways, chosen = min(choices, key=lambda choice: len(choice[0]))
@@ -69,12 +76,22 @@ def by_alternatives(problem: Problem, broken: Sequence[Constraint]) -> list[Prob
     return cases
 
 
-def _ways(formula: Formula, problem: Problem) -> Sequence[Formula]:
+def _ways(formula: Formula, problem: Problem, points: Points) -> Sequence[Formula]:
+    if budget := budget_of(formula, len(problem.features)):
+        return budget.ways(problem.boxes, points)
     match formula:
         case Or(parts):
             return parts
         case Compare(term, "!="):
             return Compare(term, "<"), Compare(scaled(term, -1), "<")
+        case Compare(term, op) if peaks := [p for p in term.parts if isinstance(p[0], Max)]:
+            if op == "=":
+                return [And((Compare(term, "<="), Compare(scaled(term, -1), "<=")))]
+            peak, weight = peaks[0]
+            assert isinstance(peak, Max)
+            swapped = (weighted([(term, 1), (peak, -weight), (t, weight)]) for t in peak.terms)
+            each = [Compare(one, op) for one in swapped]
+            return [all_of(each)] if weight > 0 else each
         case Same(left, right, False):
             a, b = (Within(var, _present(problem, var)) for var in (left, right))
             apart = Compare(minus(left, right), "!=")

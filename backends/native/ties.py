@@ -52,14 +52,12 @@ def ties_between(
 
 
 def mirrored(tie: Interval) -> Interval:
-    if tie is EQUAL:
-        return tie
     return Interval(-tie.high, -tie.low, tie.high_open, tie.low_open, tie.missing)
 
 
 def reach(left: Domain, tie: Interval, right: Domain) -> Domain:
     """`right`, without values that the tie plainly rules out."""
-    if tie is EQUAL:
+    if tie == EQUAL:
         return right & left
     if isinstance(left, Interval) and left.has_values and tie.has_values:
         return right & _sums(left, tie)
@@ -93,7 +91,8 @@ def closest(
 
 def lowest(domain: Interval, quantum: Number) -> Number:
     """The least value of a domain that is bounded below or, if there is none, one close to it."""
-    assert not isinstance(low := domain.low, float)
+    low = domain.low
+    assert not isinstance(low, float)
     if not domain.low_open:
         return low
     inside = whole((low // quantum + 1) * quantum)
@@ -101,7 +100,8 @@ def lowest(domain: Interval, quantum: Number) -> Number:
 
 
 def highest(domain: Interval, quantum: Number) -> Number:
-    assert not isinstance(high := domain.high, float)
+    high = domain.high
+    assert not isinstance(high, float)
     return -lowest(mirrored(domain), quantum) if domain.high_open else high
 
 
