@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from xdsl.ir.domains import Boxes, Choice, Domain, Interval, Points, Value, between
-from xdsl.ir.formulas import FALSE, Compare, Distance, Formula, Sum, Var, Within, all_of
+from xdsl.ir.formulas import Compare, Distance, Formula, Sum, Var, Within, all_of
 from xdsl.ir.numbers import Bound, Number, divide
 
 from .aim import aim_of
@@ -24,16 +24,16 @@ class Budget:
             return self.formula.op == "<" or not attained
         return infimum > self.limit
 
-    def ways(self, boxes: Boxes, breaking: Points) -> Sequence[Formula]:
+    def ways(self, boxes: Boxes, breaking: Points) -> Sequence[Formula] | None:
         """Alternatives that mean the same and exclude these points, for `linf` or `l0` alone."""
         cost = self.cost
         centre, mover = cost.left, cost.right
         if not all(domain.fixed for domain in boxes[centre]):
             centre, mover = mover, centre
         if any(cost.l1) or not all(domain.fixed for domain in boxes[centre]):
-            return ()
+            return None
         if self.rules_out(0):
-            return [FALSE]
+            return []
         values = breaking[centre]
         if not any(cost.l0):
             balls = (
@@ -45,7 +45,7 @@ class Budget:
         if cost.linf or any(
             w and scale == 0 for w, scale in zip(cost.l0, cost.scales, strict=True)
         ):
-            return ()
+            return None
         undone = (
             Within(Var(mover, f), boxes[centre][f])
             for f, weight in enumerate(cost.l0)

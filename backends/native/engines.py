@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import cache
 
+from xdsl.clock import uncounted
 from xdsl.errors import Refusal, located
 from xdsl.ir.formulas import BARE, Sum, calls_in, instances_in
 from xdsl.ir.models import Ensemble
@@ -28,12 +30,19 @@ class Share:
     unseen: tuple[Constraint, ...]
 
     def open(self, deadline: Deadline) -> Session:
-        if isinstance(self.target.model.body, Ensemble):
+        family = "ensemble" if isinstance(self.target.model.body, Ensemble) else "network"
+        with located(next((c.span for c in self.problem.constraints), None)):
+            return _opener(family)(self.problem, self.target, deadline)
+
+
+@cache
+def _opener(family: str) -> Callable[[Problem, Target, Deadline], Session]:
+    with uncounted():
+        if family == "ensemble":
             from .ensemble.engine import open_session
         else:
             from .network.engine import open_session
-        with located(next((c.span for c in self.problem.constraints), None)):
-            return open_session(self.problem, self.target, deadline)
+    return open_session
 
 
 def share_of(problem: Problem, objective: Sum | None) -> Share | None:

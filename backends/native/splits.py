@@ -61,7 +61,7 @@ def by_alternatives(
     problem: Problem, broken: Sequence[Constraint], points: Points
 ) -> list[Problem] | None:
     """One case for each way to meet the broken constraint that has the fewest ways."""
-    choices = [(ways, c) for c in broken if (ways := _ways(c.formula, problem, points))]
+    choices = [(ways, c) for c in broken if (ways := _ways(c.formula, problem, points)) is not None]
     if not choices:
         return None
     ways, chosen = min(choices, key=lambda choice: len(choice[0]))
@@ -76,10 +76,13 @@ def by_alternatives(
     return cases
 
 
-def _ways(formula: Formula, problem: Problem, points: Points) -> Sequence[Formula]:
+def _ways(formula: Formula, problem: Problem, points: Points) -> Sequence[Formula] | None:
+    """Formulas that together mean the same, and are each simpler."""
     if budget := budget_of(formula, len(problem.features)):
         return budget.ways(problem.boxes, points)
     match formula:
+        case Within() | And():
+            return [formula]
         case Or(parts):
             return parts
         case Compare(term, "!="):
@@ -96,7 +99,7 @@ def _ways(formula: Formula, problem: Problem, points: Points) -> Sequence[Formul
             a, b = (Within(var, _present(problem, var)) for var in (left, right))
             apart = Compare(minus(left, right), "!=")
             return all_of([a, b, apart]), all_of([a, negate(b)]), all_of([negate(a), b])
-    return ()
+    return None
 
 
 def _present(problem: Problem, var: Var) -> Domain:
