@@ -6,7 +6,6 @@ import csv
 import glob
 import gzip
 import io
-import re
 import zlib
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time
@@ -14,6 +13,7 @@ from decimal import Decimal
 from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
+from statistics import median
 from sys import intern
 
 from xdsl.errors import XplError, did_you_mean
@@ -69,9 +69,12 @@ def as_cell(value: object) -> Cell:
 
 
 def _separator(text: io.TextIOWrapper) -> str:
-    """The library's verdict on the first lines. It has none if there is one column."""
-    sample = [line for line in islice(text, 50) if re.search(f"[{SEPARATORS}]", line)]
+    """The library's verdict on the first lines, titles aside. It has none on a single column."""
+    lines = list(islice(text, 50))
     text.seek(0)
+    counts = [sum(map(line.count, SEPARATORS)) for line in lines]
+    usual = median([count for count in counts if count] or [1])
+    sample = [line for line, count in zip(lines, counts, strict=True) if 2 * count >= usual]
     try:
         return csv.Sniffer().sniff("".join(sample)[:20_000], SEPARATORS).delimiter
     except csv.Error:
@@ -97,7 +100,9 @@ def _sheet_lines(path: Path, name: str) -> Iterator[Line]:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            rows = book.get_sheet_by_index(0).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python(
+                skip_empty_area=False, preserve_errors=True
+            )
     except CalamineError as error:
         raise _damaged(name, "workbook", error) from None
     return (Line(number, list(map(as_cell, row))) for number, row in enumerate(rows, start=1))

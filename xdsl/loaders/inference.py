@@ -13,8 +13,14 @@ from xdsl.loaders.rows import exact, not_a_number
 from xdsl.loaders.spelling import TRUTHS, folded, quoted
 from xdsl.loaders.tables import Table
 
-# 12 kg, 12%, USD 12, (12) and $12 among other currencies
-_AMOUNT = re.compile(r"(?:[A-Z]{3} |[A-Z]{0,2}[$€£¥₹] ?|\()?[-+]?\d[\d.,' ]*(?:[^\d\s+]{1,8}\d?)?")
+_AMOUNT = re.compile(
+    r"""(?! \d+\.\d\d?\.\d | \d+(st|nd|rd|th)$ )       # not a date, a version or a rank
+    ( (USD|EUR|GBP|CHF)\s? | [A-Z]{0,2}[$€£¥₹]\s? | \( )?  # USD 12, R$12, (12)
+    [-+]? \d [\d.,'\s]*
+    ( [%°$€£¥₹)-] | °?[^\W\d_][^\d\s]{0,7}[23]? )?        # 12%, 12-, 12 km/h, 12 m2
+    """,
+    re.VERBOSE,
+)
 _FEW = 12  # categories that a person would list
 
 

@@ -43,12 +43,17 @@ def find_columns(sheet: Iterable[Line], name: str) -> Columns:
     below = zip(*(line.cells for line in body), strict=False)
     columns: Columns = list(zip(names, below, strict=False))
     _check_header(header, columns, name)
+    _check_ends(body, name)
     # A first column without a name is the index that pandas or R wrote.
     return [(n, cells) for n, cells in columns if n and not re.fullmatch(r"Unnamed: 0(\.\d+)*", n)]
 
 
 def _filled(cell: Cell) -> bool:
     return not isinstance(cell, str) or bool(cell.strip())
+
+
+def _is_number(cell: Cell) -> bool:
+    return any(read_number(str(cell).strip(), mark) is not None for mark in MARKS)
 
 
 def _title_height(lines: list[Line]) -> int:
@@ -60,7 +65,10 @@ def _title_height(lines: list[Line]) -> int:
 
 def _check_lines(header: Line, names: list[str], body: list[Line], name: str) -> None:
     width = len(names)
-    if any(re.search(r"\S[;\t]\S", n) for n in names) and width <= 2:
+    joined = (
+        any(re.search(r"\S[;\t]", str(c)) for c in line.cells) for line in [header, *body[:1]]
+    )
+    if all(joined):
         raise XplError(
             f"{name}, line {header.number}: cannot tell what separates the cells",
             hint="give every line the same number of cells, with one kind of separator",
@@ -78,21 +86,31 @@ def _check_lines(header: Line, names: list[str], body: list[Line], name: str) ->
             raise XplError(
                 f"{name}, line {number} repeats the header", hint="keep one header, on top"
             )
-    if body:
-        first = str(next(filter(_filled, body[-1].cells)))
-        if _TOTAL.fullmatch(folded(first)) and not any(first in line.cells for line in body[:-1]):
-            raise XplError(
-                f"{name}, line {body[-1].number}: {quoted(first)} starts a line of totals",
-                hint="delete it, so that every line below the header is one case",
-            )
+
+
+def _check_ends(body: list[Line], name: str) -> None:
+    """A line of units or of totals would pass for data."""
+    if len(body) < 2:
+        return
+    first, second, last = body[0], body[1], body[-1]
+    stacked = [pair for pair in zip(first.cells, second.cells, strict=False) if _filled(pair[0])]
+    if all(_is_number(below) and not _is_number(above) for above, below in stacked):
+        raise XplError(
+            f"{name}, line {first.number} has text wherever the next line has numbers",
+            hint="if it holds units or more of the header, delete it",
+        )
+    opening = str(next(filter(_filled, last.cells)))
+    if _TOTAL.fullmatch(folded(opening)) and not any(opening in line.cells for line in body[:-1]):
+        raise XplError(
+            f"{name}, line {last.number}: {quoted(opening)} starts a line of totals",
+            hint="delete it, so that every line below the header is one case",
+        )
 
 
 def _check_header(header: Line, columns: Columns, name: str) -> None:
     names = [column for column, _ in columns]
     like_data = sum(
-        any(read_number(column, mark) is not None for mark in MARKS) or column in cells[:1000]
-        for column, cells in columns
-        if column
+        _is_number(column) or column in cells[:1000] for column, cells in columns if column
     )
     if 2 * like_data > len(columns) and not _numbered(names):
         raise XplError(
