@@ -101,17 +101,15 @@ class Builder:
 
 
 def compare(linear: Linear, op: Op) -> Condition:
-    """`linear op 0`, decided where the bounds decide it, and never strict over whole numbers."""
+    """`linear op 0`, decided where the bounds decide it, and rounded over whole numbers."""
     if op == "!=":
         return some([compare(linear, "<"), compare(-linear, "<")])
-    if linear.weights and all(unknown.sort != "real" for unknown in linear.weights):
-        weights = linear.weights.values()
-        unit = divide(gcd(*(w.numerator for w in weights)), lcm(*(w.denominator for w in weights)))
+    if (unit := _common_unit(linear)) is not None:
         units = divide(linear.constant, unit)
         if op == "=" and units.denominator != 1:
             return NEVER
-        whole_weights = {unknown: divide(w, unit) for unknown, w in linear.weights.items()}
-        linear = Linear(whole_weights, floor(units) + 1 if op == "<" else ceil(units))
+        weights = {unknown: divide(weight, unit) for unknown, weight in linear.weights.items()}
+        linear = Linear(weights, floor(units) + 1 if op == "<" else ceil(units))
         op = "<=" if op == "<" else op
     low, high = linear.low, linear.high
     if low > 0 or (op == "<" and low == 0) or (op == "=" and high < 0):
@@ -119,6 +117,15 @@ def compare(linear: Linear, op: Op) -> Condition:
     if high < 0 or (op == "<=" and high == 0) or low == high:
         return ALWAYS
     return Row(linear, op)
+
+
+def _common_unit(linear: Linear) -> Number | None:
+    """A step that a sum of whole unknowns moves in, unless floats could not tell it from 0."""
+    if not linear.weights or any(unknown.sort == "real" for unknown in linear.weights):
+        return None
+    weights = linear.weights.values()
+    unit = divide(gcd(*(w.numerator for w in weights)), lcm(*(w.denominator for w in weights)))
+    return unit if max(max(weights), -min(weights)) <= 10**5 * unit else None
 
 
 def _shortened(bound: Bound, upward: bool) -> Bound:

@@ -1,7 +1,7 @@
 """A ReLU network, as in Ignatiev, Narodytska and Marques-Silva (AAAI 2019).
 
-A unit with input z has y - s = z and y, s ≥ 0, and one of y and s is 0. A unit whose sign the bounds
-decide is z or 0, and a unit that is only pushed down needs no choice.
+A unit with input z has y - s = z and y, s ≥ 0, and one of y and s is 0. A unit whose sign the
+bounds decide is z or 0, and a unit that is only pushed down needs no choice.
 """
 
 from __future__ import annotations

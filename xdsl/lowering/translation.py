@@ -46,6 +46,7 @@ from xdsl.lowering.program import (
     some,
 )
 from xdsl.lowering.slots import equal, unequal
+from xdsl.protocol import Found, differing
 
 
 class Lowering:
@@ -83,6 +84,10 @@ class Lowering:
 
     def points(self, values: Assignment) -> Points:
         return {name: tuple(s.read(values) for s in slots) for name, slots in self.slots.items()}
+
+    def found(self, values: Assignment) -> Found:
+        points, anchor = self.points(values), self.problem.anchor
+        return Found(lambda: points, differing(points[BARE], anchor) if anchor else 0)
 
     def condition(self, formula: Formula) -> Condition:
         """It implies the formula, and the auxiliary unknowns can meet it wherever that holds."""
@@ -225,7 +230,7 @@ class Lowering:
 
 
 def _is_set(bit: Linear) -> Condition:
-    return Bit(*bit.weights) if bit.weights else compare(Linear({}, bit.constant), "!=")
+    return Bit(next(iter(bit.weights))) if bit.weights else compare(Linear({}, bit.constant), "!=")
 
 
 def _leaf_note(model: Model, leaf: Leaf) -> str:
