@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
 from math import inf
 
 import numpy as np
 
-from xdsl.ir.domains import Box, Domain, narrowed
+from xdsl.ir.domains import Box, narrowed
 from xdsl.ir.formulas import And, Compare, Formula, Or, Output, Predicts, Sum, about, calls_in, walk
 from xdsl.ir.models import Model
 from xdsl.ir.problem import Constraint, Problem
@@ -16,7 +15,8 @@ from xdsl.ir.simplify import propagate
 
 from .case import Case
 from .cost import Cost
-from .leaves import HUGE, SLACK, Flags, Floats, Leaves, above, below, leaves_of
+from .leaves import HUGE, SLACK, Flags, Floats, above, below, leaves_of
+from .prices import prices_of
 from .ties import mirrored, reach
 
 
@@ -112,40 +112,7 @@ class Fan:
 
     def _costs(self, cost: Cost) -> Floats:
         """A lower bound on the cost at each leaf."""
-        total = np.zeros(len(self.wanted))
         if self.instance not in (cost.left, cost.right):
-            return total
+            return np.zeros(len(self.wanted))
         other = self.case.problem.boxes[cost.left if self.instance == cost.right else cost.right]
-        prices = _prices(self.leaves, cost)
-        peak = np.zeros_like(total) if cost.linf else None
-        for feature, own in enumerate(self.box):
-            summed, peaked = prices(feature, own, other[feature])
-            if summed is not None:
-                total += summed
-            if peak is not None and peaked is not None:
-                np.maximum(peak, peaked, out=peak)
-        if peak is not None:
-            total += peak
-        return total * (1 - SLACK * len(other))
-
-
-@lru_cache(maxsize=8)
-def _prices(
-    leaves: Leaves, cost: Cost
-) -> Callable[[int, Domain, Domain], tuple[Floats | None, Floats | None]]:
-    """What a feature adds at each leaf to the cost's sum, and offers to its maximum."""
-
-    @lru_cache(leaves.memory)
-    def prices(feature: int, own: Domain, other: Domain) -> tuple[Floats | None, Floats | None]:
-        scale, l0, l1 = cost.scales[feature], cost.l0[feature], cost.l1[feature]
-        if scale == 0:
-            return None, None
-        axis = leaves.axis(feature)
-        differences = axis.differences(own, other, scale)
-        summed = float(l1) * differences
-        if l0:
-            summed += float(l0) * axis.differences(own, other, None)
-        peaked = float(cost.linf) * differences if cost.peaked[feature] else None
-        return summed if summed.any() else None, peaked
-
-    return prices
+        return prices_of(self.leaves, cost).between(self.box, other)

@@ -24,13 +24,15 @@ class Grid(NamedTuple):
     step: Number
 
     def at_most(self, number: Number, strictly: bool = False) -> Number:
+        if self == INTEGERS:  # the commonest grid, which needs no arithmetic on fractions
+            whole_part, rest = divmod(number.numerator, number.denominator)
+            return whole_part - (strictly and not rest)
         steps = (number - self.origin) // self.step
         below = whole(self.origin + steps * self.step)
         return whole(below - self.step) if strictly and below == number else below
 
     def at_least(self, number: Number, strictly: bool = False) -> Number:
-        below = self.at_most(number)
-        return below if not strictly and below == number else whole(below + self.step)
+        return whole(self.at_most(number, not strictly) + self.step)
 
 
 INTEGERS = Grid(0, 1)
