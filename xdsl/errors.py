@@ -47,9 +47,15 @@ class XplError(Exception):
         self.span = span
         self.hint = hint
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.cause, self.span, self.hint)
+
+    @property
+    def message(self) -> str:
+        return self.cause + (f" ({self.hint})" if self.hint else "")
+
     def __str__(self) -> str:
-        place = f"{self.span}: " if self.span else ""
-        return place + self.cause + (f" ({self.hint})" if self.hint else "")
+        return (f"{self.span}: " if self.span else "") + self.message
 
 
 class SpecErrors(XplError):

@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from math import inf
-from time import monotonic
 from typing import Protocol, Self, TypeAlias
 
+from xdsl.clock import now
 from xdsl.ir.domains import Point, Points
 from xdsl.ir.formulas import Formula
 from xdsl.ir.numbers import Bound, Number, magnitude
@@ -47,14 +47,14 @@ class OutOfTime(Exception):
 
 class Deadline:
     def __init__(self, seconds: float = inf) -> None:
-        self._end = monotonic() + seconds
+        self._end = now() + seconds
 
     @property
     def remaining(self) -> float:
-        return max(0.0, self._end - monotonic())
+        return max(0.0, self._end - now())
 
     def check(self) -> None:
-        if monotonic() >= self._end:
+        if now() >= self._end:
             raise OutOfTime
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 from xdsl.errors import XplError
-from xdsl.ir.domains import Points
+from xdsl.ir.domains import Domain, Points, Value
 from xdsl.ir.formulas import (
     BARE,
     And,
@@ -29,6 +30,9 @@ from xdsl.ir.formulas import (
 )
 from xdsl.ir.models import Branch, DecisionTree, Ensemble, Leaf, Model
 from xdsl.ir.numbers import Number, divide, magnitude
+
+if TYPE_CHECKING:
+    from xdsl.ir.forward import Estimate
 
 RELATIONS: dict[Op, Callable[[Number, Number], bool]] = {
     "<": operator.lt,
@@ -52,12 +56,14 @@ class Evaluator:
         self.tolerance: Number = EQUALITY_TOLERANCE if as_printed else 0
         # For each model and instance near a tie, a lead in its outputs that would be clear of it.
         self.near_ties: dict[tuple[Model, str], float] = {}
+        self._estimates: dict[tuple[Model, str], Estimate] = {}
         self._outputs: dict[tuple[Model, str], list[Number]] = {}
 
     def holds(self, formula: Formula) -> bool:
         match formula:
             case Within(var, domain):
-                return self.points[var.instance][var.feature] in domain
+                value = self.points[var.instance][var.feature]
+                return value in domain or (bool(self.tolerance) and _prints_as(domain, value))
             case Predicts(model, instance, classes):
                 return self.predict(model, instance) in classes
             case Compare(term, op):
@@ -99,9 +105,7 @@ class Evaluator:
             label = self.leaf(model, instance).label
             assert label is not None
             return label
-        from xdsl.ir.forward import estimate
-
-        outputs, errors = estimate(model, self.points[instance])
+        outputs, errors = self.estimate(model, instance)
         if model.cutoff is None:
             second, best = sorted(outputs)[-2:]
             lead, noise = best - second, 2 * max(errors)
@@ -112,6 +116,13 @@ class Evaluator:
         self.near_ties[model, instance] = noise
         emulated = self.as_printed and isinstance(model.body, Ensemble)
         return _decide(model, outputs if emulated else self.outputs(model, instance))
+
+    def estimate(self, model: Model, instance: str) -> Estimate:
+        if (model, instance) not in self._estimates:
+            from xdsl.ir.forward import estimate
+
+            self._estimates[model, instance] = estimate(model, self.points[instance])
+        return self._estimates[model, instance]
 
     def outputs(self, model: Model, instance: str) -> list[Number]:
         if isinstance(model.body, DecisionTree):
@@ -141,14 +152,26 @@ class Evaluator:
         return node
 
     def _compare(self, term: Sum, op: Op) -> bool:
+        rough = {
+            part: self.estimate(part.model, part.instance)
+            for part, _ in term.parts
+            if isinstance(part, Output) and not isinstance(part.model.body, DecisionTree)
+        }
+        if rough:
+            others = tuple(pair for pair in term.parts if pair[0] not in rough)
+            guess = float(self.value(Sum(others, term.constant)))
+            noise = abs(guess) * 2.0**-50
+            for part, weight in term.parts:
+                if isinstance(part, Output) and part in rough:
+                    guess += float(weight) * rough[part].outputs[part.index]
+                    noise += 2 * abs(float(weight)) * rough[part].errors[part.index]
+            if abs(guess) <= noise:
+                self.near_ties |= {
+                    (o.model, o.instance): 2 * max(e.errors) for o, e in rough.items()
+                }
+            elif op != "=" or not self.tolerance:
+                return RELATIONS[op](1 if guess > 0 else -1, 0)
         total = self.value(term)
-        for part, weight in term.parts:
-            if isinstance(part, Output) and not isinstance(part.model.body, DecisionTree):
-                from xdsl.ir.forward import estimate
-
-                error = estimate(part.model, self.points[part.instance]).errors[part.index]
-                if magnitude(total) <= (noise := len(term.parts) * error) * magnitude(weight):
-                    self.near_ties[part.model, part.instance] = noise
         if op == "=" and total and self.tolerance:
             size = max(map(magnitude, [term.constant, *(w * self.value(t) for t, w in term.parts)]))
             return magnitude(total) <= self.tolerance * size
@@ -166,6 +189,12 @@ class Evaluator:
             elif scale:
                 gaps.append(1 if distance.norm == "l0" else magnitude(a - b) * scale)
         return max(gaps, default=0) if distance.norm == "linf" else sum(gaps)
+
+
+def _prints_as(domain: Domain, value: Value) -> bool:
+    """Whether the domain is one number, such as 1/3, and the value is as near as JSON gets."""
+    only = domain.pick() if domain.fixed else None
+    return only is not None and value is not None and float(only) == float(value)
 
 
 def _decide(model: Model, outputs: list[float] | list[Number]) -> int:

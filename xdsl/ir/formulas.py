@@ -135,8 +135,8 @@ class Or:
 
 Formula: TypeAlias = Within | Compare | Same | Predicts | And | Or
 
-TRUE = And(())
-FALSE = Or(())
+TRUE: Formula = And(())
+FALSE: Formula = Or(())
 
 
 def weighted(parts: Iterable[tuple[Term, Number]], constant: Number = 0) -> Sum:

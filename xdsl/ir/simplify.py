@@ -101,7 +101,8 @@ class Known:
                 if leaf := self.leaves.get((model, instance)):
                     return _truth(leaf.label in classes)
                 if evaluator := self._evaluator(instance):
-                    return _truth(evaluator.holds(formula))
+                    # A fixed instance's class is a fact, so a near tie falls as in the library.
+                    return _truth(Evaluator(evaluator.points, as_printed=True).holds(formula))
                 return formula if isinstance(model.body, DecisionTree) else as_comparisons(formula)
             case And(parts):
                 return all_of(map(self.formula, parts))

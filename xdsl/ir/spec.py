@@ -112,6 +112,17 @@ class Expectation:
     span: Span = field(repr=False)
 
 
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """Something that a query reads of a model. Its value is shown beside each point."""
+
+    text: str  # such as `prob(m(CE), good)`
+    model: Model
+    instance: str
+    term: Sum | None = None  # none for the class
+    sigmoid: bool = False
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Surrogate:
     """A tree that mimics another model."""
@@ -134,7 +145,9 @@ class Query:
     limit: int | None = 1  # None for `all`
     timeout: float | None = None
     expectations: tuple[Expectation, ...] = ()
+    readings: tuple[Reading, ...] = ()
     surrogates: tuple[Surrogate, ...] = ()  # those that it reads
+    asked: str = ""  # its subject, as it was written
     span: Span | None = field(default=None, repr=False)
 
 

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from enum import IntEnum
+from typing import Literal, NamedTuple, TypeAlias
 
+from xdsl.errors import XplError
 from xdsl.ir.domains import Label
 from xdsl.ir.numbers import Number
 from xdsl.ir.spec import Status
 
 Shown: TypeAlias = Label | None  # a number as JSON prints it, a category, or missing
 Values: TypeAlias = Mapping[str, Shown]  # by feature
+
+
+class Fault(IntEnum):
+    """Why a result counts as a failure. The values are the command's exit statuses."""
+
+    CHECK_FAILED = 1
+    BAD_INPUT = 2
+    TIME_LIMIT = 3
+    INTERNAL = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,21 +99,22 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
-    """What a query algorithm returns."""
-
-    status: Status
-    answers: tuple[Answer, ...] = ()
-    more: bool = False
-
-
-@dataclass(frozen=True, slots=True)
 class Clash:
     """A line of the spec that takes part in a conflict."""
 
     file: str
     line: int
     text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """What a query algorithm returns."""
+
+    status: Status
+    answers: tuple[Answer, ...] = ()
+    more: bool = False
+    conflict: tuple[Clash, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -119,6 +131,32 @@ class Result:
     answers: tuple[Answer, ...] = ()
     conflict: tuple[Clash, ...] | None = None
     message: str | None = None
+    error: XplError | None = field(default=None, repr=False, compare=False)  # behind `message`
     warnings: tuple[str, ...] = ()
     unmet: tuple[str, ...] = ()  # the `expect` checks that failed
-    expected: bool = field(default=False, repr=False)  # the status was expected, so is no failure
+    asked: str = field(default="", repr=False)  # the query's subject, as it was written
+    several: bool = field(default=False, repr=False)  # it is one row of several
+    open_instances: tuple[str, ...] = field(default=(), repr=False)
+    fault: Fault | None = field(default=None, repr=False)
+
+    @property
+    def size(self) -> int | None:
+        """How many features the first answer has, changes or constrains."""
+        match self.answers[:1]:
+            case [Answer(features=Mapping() as named) | Answer(changes=Mapping() as named)]:
+                return len(named)
+            case [Answer(constraints=tuple() as constraints)]:
+                read = ([c.feature] if isinstance(c, Membership) else c.terms for c in constraints)
+                return len({name for names in read for name in names})
+        return None
+
+    @property
+    def value(self) -> float | None:
+        return self.answers[0].value if self.answers else None
+
+
+class Skipped(NamedTuple):
+    """A row that fails its instance's `where`."""
+
+    query: str
+    row: int

@@ -5,6 +5,7 @@ Nodes are named tuples, which cost far less to define at start-up than dataclass
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 from xdsl import errors
@@ -230,3 +231,11 @@ class Query(NamedTuple):
 Statement: TypeAlias = (
     Use | Data | Feature | FeaturesFrom | Group | Model | Instance | Block | Distance | Query
 )
+
+
+def walk(root: tuple[object, ...]) -> Iterator[tuple[object, ...]]:
+    """Every node, and every tuple of nodes, parents first."""
+    stack = [root]
+    while stack:
+        yield (node := stack.pop())
+        stack += (child for child in reversed(node) if isinstance(child, tuple))

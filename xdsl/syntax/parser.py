@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
-from xdsl import grammar
 from xdsl.errors import Source, Span, SpecErrors, XplError
 from xdsl.syntax import ast
 from xdsl.syntax.builder import build
@@ -17,12 +17,14 @@ from xdsl.syntax.quoting import RESERVED
 
 DEEPEST_NESTING = 100
 
-_OPERATORS = frozenset("+ - * / = == != < <= > >= ≠ ≤ ≥ .. . and or implies iff in".split())
+_OPERATORS = frozenset(
+    ["..", "==", "!=", "<=", ">=", "and", "or", "implies", "iff", "in", *"+-*/=<>≠≤≥."]
+)
 
 
 @cache
 def _lark() -> Lark:
-    folder = Path(grammar.__file__).parent
+    folder = Path(str(files("xdsl.grammar")))
     return Lark(
         (folder / "xpl.lark").read_text(encoding="utf-8"),
         parser="lalr",
@@ -74,7 +76,7 @@ def _parse_tokens(source: Source, tokens: Sequence[Token]) -> tuple[ast.Statemen
     try:
         for token in _with_commas(source, tokens):
             if token.isidentifier() and token not in RESERVED and "NAME" in parser.choices():
-                token.type = "NAME"
+                token = token.update(type="NAME")
             parser.feed_token(token)
             fed.append(token)
         return build(parser.feed_eof(fed[-1] if fed else None), source)
@@ -105,7 +107,7 @@ def _with_commas(source: Source, tokens: Sequence[Token]) -> Iterator[Token]:
                 yield Token.new_borrow_pos("COMMA", "\n", before)
         if token in ("(", "[", "{"):
             if depth == 0:
-                in_block = before.type in ("FEASIBILITY", "CONSISTENCY")
+                in_block = token == "{" and before in ("feasibility", "consistency")
             if (depth := depth + 1) > DEEPEST_NESTING:
                 cause = f"brackets nest more than {DEEPEST_NESTING} deep"
                 raise XplError(cause, span_of(source, token))

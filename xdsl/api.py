@@ -1,0 +1,112 @@
+"""What Python users call, and the command line too."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+
+from xdsl.analysis.checker import check
+from xdsl.analysis.names import Report
+from xdsl.errors import Source, XplError, did_you_mean, located
+from xdsl.ir import spec as ir
+from xdsl.protocol import Deadline, Emitter
+from xdsl.queries.answering import posed
+from xdsl.queries.solver import Backends, Solver
+from xdsl.results.collection import Results
+from xdsl.results.records import Result, Skipped
+from xdsl.runner.running import run_row
+from xdsl.runner.surrogates import refitted
+from xdsl.runner.tasks import is_skipped, rows_of, task_of
+from xdsl.syntax.files import read_source, statements_of
+
+__all__ = ["Result", "Results", "Spec", "XplError", "load", "parse"]
+
+TARGETS = ("smt", "milp", "clp")
+
+Objects = Mapping[str, object] | None
+Names = str | Sequence[str] | None
+
+
+def load(path: str | PathLike[str], *, models: Objects = None, data: Objects = None) -> Spec:
+    """Read and check a spec file. It may name the fitted `models` and the frames in `data`."""
+    return Spec(read_source(Path(path)), models, data)
+
+
+def parse(text: str, *, models: Objects = None, data: Objects = None) -> Spec:
+    """Check the text of a spec. Its paths start from the working directory."""
+    return Spec(Source("<spec>", text), models, data)
+
+
+class Spec:
+    """A checked spec, with its tables read and its models loaded."""
+
+    def __init__(self, source: Source, models: Objects = None, data: Objects = None) -> None:
+        self.checked = check(list(statements_of(source)), models or {}, data or {})
+
+    def queries(self, names: Names = None) -> list[ir.Query]:
+        """The named queries, or else all, in the order of the spec."""
+        known = [query.name for query in self.checked.queries]
+        wanted = known if names is None else [names] if isinstance(names, str) else names
+        for name in wanted:
+            if name not in known:
+                raise XplError(f"there is no query `{name}`", hint=did_you_mean(name, known))
+        return [query for query in self.checked.queries if query.name in wanted]
+
+    def check_rows(self) -> None:
+        """Raise the error of each bad row that an instance runs over."""
+        report = Report()
+        for instance in self.checked.instances.values():
+            if instance.several and (rows := instance.rows) is not None:
+                for row in rows.numbers:
+                    with report.catching(instance.span):
+                        rows.given(row)
+        report.finish()
+
+    def stream(
+        self,
+        query: Names = None,
+        *,
+        backend: str = "auto",
+        solver: str | None = None,
+        timeout: float | None = None,
+    ) -> Iterator[Result | Skipped]:
+        """Each result as soon as it is ready, in the order of the queries and then of the rows."""
+        with closing(Backends(backend, solver)) as backends:
+            for each in self.queries(query):
+                for row in rows_of(each):
+                    yield run_row(self.checked, each, row, backends, timeout)
+
+    def run(
+        self,
+        query: Names = None,
+        *,
+        backend: str = "auto",
+        solver: str | None = None,
+        timeout: float | None = None,
+    ) -> Results:
+        """All the results. An error is raised, unless it spoils just one row of several."""
+        results = Results(self.stream(query, backend=backend, solver=solver, timeout=timeout))
+        for result in results:
+            if result.error is not None and not result.several:
+                raise result.error
+        return results
+
+    def compile(self, target: str, query: Names = None) -> str:
+        """A program for an outside solver, which stands alone."""
+        if target not in TARGETS:
+            raise XplError(f"there is no target `{target}`", hint=did_you_mean(target, TARGETS))
+        emit: Emitter = import_module(f"xdsl.backends.{target}.emit").emit
+        problems = []
+        with closing(Backends()) as backends:
+            for each in self.queries(query):
+                with located(each.span):
+                    for row in rows_of(each):
+                        task = refitted(task_of(each, self.checked.features, row)[0])
+                        if not is_skipped(task):
+                            problems.append(posed(task, Solver(backends, Deadline())))
+        if not problems:
+            raise XplError("there is no query to compile")
+        return emit(problems)

@@ -1,0 +1,106 @@
+"""Parses the command line, and turns errors into messages and exit statuses."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from xdsl import __version__
+from xdsl.errors import InternalFault, XplError
+from xdsl.results.terminal import Style, error_text
+
+BAD_INPUT, INTERNAL_FAULT, INTERRUPTED, PIPE_CLOSED = 2, 4, 130, 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    options = _parser().parse_args(arguments)
+    _log_to_standard_error()
+    try:
+        # Each command is a module, so that none pays for another's imports.
+        status: int = import_module(f"xdsl.cli.{options.module}").main(options)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit would flush again
+        return PIPE_CLOSED
+    except XplError as raised:
+        error = raised
+    except OSError as raised:
+        error = XplError(f"{raised.filename or 'output'}: {raised.strerror}")
+    except Exception as raised:
+        error = InternalFault(f"internal fault: {type(raised).__name__}: {raised}")
+    sys.stderr.write(error_text(error, Style.of(sys.stderr)))
+    return INTERNAL_FAULT if isinstance(error, InternalFault) else BAD_INPUT
+
+
+def _log_to_standard_error() -> None:
+    logger = logging.getLogger("xpl")
+    logger.handlers = [logging.StreamHandler()]
+    logger.setLevel(logging.INFO)
+
+
+def _seconds(text: str) -> float:
+    if not (seconds := float(text)) > 0:
+        raise ValueError(text)
+    return seconds
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="xpl", description="Ask provable questions about machine-learning models."
+    )
+    parser.add_argument("--version", action="version", version=f"xpl {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, module: str, purpose: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=purpose, description=purpose.capitalize() + ".")
+        added.set_defaults(module=module)
+        return added
+
+    def reads_queries(added: argparse.ArgumentParser) -> None:
+        added.add_argument("spec", type=Path, metavar="SPEC")
+        added.add_argument("--query", action="append", metavar="NAME", help="only this query")
+        writes(added)
+
+    def writes(added: argparse.ArgumentParser) -> None:
+        added.add_argument("-o", "--output", type=Path, metavar="FILE", help="write to this file")
+
+    def solves(added: argparse.ArgumentParser) -> None:
+        backends = ["auto", "native", "smt", "milp", "clp"]
+        added.add_argument("--backend", choices=backends, default="auto", help="default: auto")
+        added.add_argument("--solver", metavar="NAME", help="for milp: GLPK_MI or HIGHS")
+        added.add_argument("--timeout", type=_seconds, metavar="S", help="for each query and row")
+
+    run = command("run", "run", "answer the queries of a spec")
+    reads_queries(run)
+    run.add_argument("--format", choices=["text", "json", "jsonl"], help="default: text")
+    solves(run)
+
+    compile_ = command("compile", "compile", "write a spec's problems for an outside solver")
+    reads_queries(compile_)
+    compile_.add_argument("--target", choices=["smt", "milp", "clp"], required=True)
+
+    check = command("check", "check", "report every error in some specs, and solve nothing")
+    check.add_argument("specs", type=Path, nargs="+", metavar="SPEC")
+
+    import_ = command("import", "importing", "convert a model to xpl's own JSON")
+    import_.add_argument("model", type=Path, metavar="MODEL")
+    writes(import_)
+    import_.add_argument(
+        "--trust-pickle", action="store_true", help="open a pickle, which can run any code"
+    )
+
+    examples = command("examples", "examples", "list or copy the bundled specs")
+    examples.add_argument("folder", type=Path, nargs="?", metavar="FOLDER", help="copy them here")
+    return parser

@@ -1,0 +1,158 @@
+"""From a back end's points to those that are shown: tidied, then replayed exactly as printed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from math import exp
+
+from xdsl.errors import InternalFault
+from xdsl.ir.decisions import with_lead
+from xdsl.ir.domains import Feature, Points, Value
+from xdsl.ir.evaluator import Evaluator
+from xdsl.ir.formulas import Formula
+from xdsl.ir.models import Model, Network
+from xdsl.ir.numbers import Bound, magnitude, plain
+from xdsl.ir.problem import Constraint, Problem
+from xdsl.ir.spec import Task
+from xdsl.protocol import Found, Optimum, OutOfTime
+from xdsl.queries.rounding import Tidying, as_floats
+from xdsl.queries.solver import Solver
+from xdsl.results.records import Shown, Values
+
+# A shown optimum lies within 1e-6 of its bound, with room for the floats in JSON.
+TOLERANCE = Fraction(99, 10**8)
+# How much more a point may cost to be clear of a network's rounding error, which nothing emulates.
+PRICE_OF_SAFETY = Fraction(1, 1000)
+
+
+@dataclass(frozen=True, slots=True)
+class Presented:
+    points: Points
+    near_tie: bool
+    evaluator: Evaluator  # of those points
+    bound: Bound | None = None
+
+
+def present(
+    task: Task,
+    problem: Problem,
+    points: Points,
+    solver: Solver,
+    *,
+    pair: tuple[str, str] | None = None,
+    bound: Bound | None = None,
+    claims: Sequence[Formula] = (),
+) -> Presented:
+    """Points of `problem` that also meet the spec and `claims` when they are typed back in.
+
+    `pair` names the instances that changes lead from and to. `bound` comes with an objective.
+    """
+    shown = _replayed(task, _tidied(problem, points, pair, bound), claims, bound)
+    if shown is not None and not shown.near_tie:
+        return shown
+    ties = _near_ties(problem, points if shown is None else shown.points)
+    if ties and (clear := _clear_of(max(ties.values()), problem, solver)):
+        safer_problem, safer_points, safer_bound = clear
+        emulated = not any(isinstance(model.body, Network) for model, _ in ties)
+        if bound is not None and safer_bound is not None:
+            extra = (safer_bound - bound) / max(1, abs(float(bound)))
+            if extra <= TOLERANCE / 2:
+                safer_bound = bound
+            elif shown is not None and (emulated or extra > PRICE_OF_SAFETY):
+                return shown
+        safer_points = _tidied(safer_problem, safer_points, pair, safer_bound)
+        if safer := _replayed(task, safer_points, claims, safer_bound):
+            return replace(safer, near_tie=safer.near_tie or safer_bound != bound)
+    if shown is None:
+        solver.deadline.check()
+        hint = "no answer is shown that the model does not confirm; try another `--backend`"
+        raise InternalFault(
+            f"a point from the {solver.backend} back end failed its replay", hint=hint
+        )
+    return shown
+
+
+def _tidied(
+    problem: Problem, points: Points, pair: tuple[str, str] | None, bound: Bound | None
+) -> Points:
+    ceiling, attained = None, False
+    if problem.objective is not None and bound is not None:
+        value = Evaluator(points).value(problem.objective)
+        slack = TOLERANCE * max(1, magnitude(value))
+        attained = value == bound
+        proved = not isinstance(bound, float) and value - bound <= slack
+        ceiling = (bound if proved and not isinstance(bound, float) else value) + slack
+    tidying = Tidying(problem, pair, ceiling)
+    near_ties = len(_near_ties(problem, points))
+    return tidying.round_off(tidying.undo_changes(points, near_ties), near_ties, attained)
+
+
+def _near_ties(problem: Problem, points: Points) -> dict[tuple[Model, str], float]:
+    evaluator = Evaluator(points)
+    for formula in problem.formulas:
+        evaluator.holds(formula)
+    return evaluator.near_ties
+
+
+def _clear_of(
+    noise: float, problem: Problem, solver: Solver
+) -> tuple[Problem, Points, Bound | None] | None:
+    """The problem solved again, with every model's decision made by more than its noise."""
+    lead = Fraction(4 * noise)
+    constraints = tuple(Constraint(with_lead(c.formula, lead), c.span) for c in problem.constraints)
+    safer = replace(problem, constraints=constraints)
+    with suppress(OutOfTime):
+        match solver.check(safer) if safer.objective is None else solver.minimize(safer):
+            case Found(points):
+                return safer, points(), None
+            case Optimum(points, bound, True):
+                return safer, points, bound
+    return None
+
+
+def _replayed(
+    task: Task, points: Points, claims: Sequence[Formula], bound: Bound | None
+) -> Presented | None:
+    """Against the spec as it was written, which no simplification or back end has touched."""
+    for instance, point in points.items():
+        given = task.given.get(instance, {})
+        for index, (feature, value) in enumerate(zip(task.features, point, strict=True)):
+            if value != given[index] if index in given else value not in feature.domain:
+                return None
+    formulas = [*(constraint.formula for constraint in task.query.constraints), *claims]
+    for printed in as_floats(points):
+        evaluator = Evaluator(printed, as_printed=True)
+        if all(map(evaluator.holds, formulas)):
+            return Presented(printed, bool(evaluator.near_ties), evaluator, bound)
+    return None
+
+
+def show_value(feature: Feature, value: Value) -> Shown:
+    return None if value is None else feature.labels[int(value)] if feature.labels else plain(value)
+
+
+def show(features: Sequence[Feature], points: Points) -> dict[str, Values]:
+    return {
+        instance: {f.name: show_value(f, value) for f, value in zip(features, point, strict=True)}
+        for instance, point in points.items()
+    }
+
+
+def readings(task: Task, evaluator: Evaluator) -> Mapping[str, Shown]:
+    """What the models say of the shown points, in the terms that the query uses."""
+    values: dict[str, Shown] = {}
+    for reading in task.query.readings:
+        if reading.term is None:
+            position = evaluator.predict(reading.model, reading.instance)
+            values[reading.text] = reading.model.classes[position]
+        else:
+            value = float(evaluator.value(reading.term))
+            values[reading.text] = sigmoid(value) if reading.sigmoid else value
+    return values
+
+
+def sigmoid(logit: float) -> float:
+    return 1 / (1 + exp(-logit)) if logit >= 0 else exp(logit) / (1 + exp(logit))

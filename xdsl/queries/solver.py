@@ -1,0 +1,140 @@
+"""Picks the back end for each problem, and hands over to the next when one refuses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import TypeVar
+
+from xdsl.clock import uncounted
+from xdsl.errors import Refusal, XplError, did_you_mean
+from xdsl.ir.formulas import Formula, calls_in
+from xdsl.ir.models import Branch, DecisionTree, Model
+from xdsl.ir.problem import Problem
+from xdsl.protocol import Backend, Deadline, Found, Mask, Optimum, Refuted, Session, Unbounded
+
+BACKENDS = ("auto", "native", "smt", "milp", "clp")
+Reply = TypeVar("Reply")
+
+
+class Backends:
+    """The user's choice, and the back ends that a run has loaded for it so far."""
+
+    def __init__(self, choice: str = "auto", solver: str | None = None) -> None:
+        if choice not in BACKENDS:
+            raise XplError(f"there is no back end `{choice}`", hint=did_you_mean(choice, BACKENDS))
+        if solver and choice == "auto":
+            choice = "smt" if solver.lower() == "z3" else "milp"
+        self.choice = choice
+        self._solvers = {"milp": "HIGHS"} if choice == "auto" else {choice: solver}
+        self._loaded: dict[str, Backend] = {}
+        if choice != "auto":
+            self[choice]  # so that a missing program or an unknown solver is reported once
+
+    def __getitem__(self, name: str) -> Backend:
+        if name not in self._loaded:
+            with uncounted():
+                module = import_module(f"xdsl.backends.{name}.backend")
+                self._loaded[name] = module.create(self._solvers.get(name))
+        return self._loaded[name]
+
+    def close(self) -> None:
+        while self._loaded:
+            self._loaded.popitem()[1].close()
+
+
+class Solver:
+    """The back ends as one task sees them. It remembers what the answer rests on."""
+
+    def __init__(self, backends: Backends, deadline: Deadline) -> None:
+        self.backends = backends
+        self.deadline = deadline
+        self.backend = "native" if backends.choice == "auto" else backends.choice
+        self.proof_is_exact = True
+
+    def open(self, problem: Problem) -> Session:
+        choice = self.backends.choice
+        return _Relay(self, problem, ("native", "milp", "smt") if choice == "auto" else (choice,))
+
+    def exact(self, problem: Problem) -> Session:
+        """For reasoning about answers, which must be exact whatever back end found them."""
+        return _Relay(self, problem, ("native", "smt"), credited=False)
+
+    def check(self, problem: Problem) -> Found | Refuted:
+        with self.open(problem) as session:
+            found = session.check()
+            if isinstance(found, Refuted):
+                return found
+            points = found.points()  # while the session is open
+            return Found(lambda: points)
+
+    def minimize(self, problem: Problem) -> Optimum | Refuted | Unbounded:
+        with self.open(problem) as session:
+            return session.minimize()
+
+
+class _Relay(Session):
+    def __init__(
+        self, solver: Solver, problem: Problem, chain: Sequence[str], credited: bool = True
+    ) -> None:
+        self._solver = solver
+        self._problem = problem
+        self._chain = list(chain)
+        self._credited = credited
+        self._required: list[Formula] = []
+        self._session: Session | None = None
+
+    def check(self, pinned: Mask = 0) -> Found | Refuted:
+        if self._problem.contradictory:
+            return Refuted()
+        return self._ask(lambda session: session.check(pinned))
+
+    def minimize(self) -> Optimum | Refuted | Unbounded:
+        if self._problem.contradictory:
+            return Refuted()
+        return self._ask(lambda session: session.minimize())
+
+    def require(self, formula: Formula) -> None:
+        if not self._problem.contradictory:
+            self._ask(lambda session: session.require(formula))
+            self._required.append(formula)
+
+    def close(self) -> None:
+        if self._session is not None:
+            self._solver.proof_is_exact &= self._session.exact
+            self._session.close()
+            self._session = None
+
+    def _ask(self, question: Callable[[Session], Reply]) -> Reply:
+        while True:
+            self._solver.deadline.check()
+            try:
+                return question(self._session or self._start())
+            except Refusal:
+                if len(self._chain) == 1:
+                    raise
+                self.close()
+                del self._chain[0]
+                # Exact arithmetic is quick on single trees, and z3 loads far sooner than CVXPY.
+                if self._chain == ["milp", "smt"] and _only_trees(self._problem):
+                    del self._chain[0]
+
+    def _start(self) -> Session:
+        solver, name = self._solver, self._chain[0]
+        self._session = session = solver.backends[name].open(self._problem, solver.deadline)
+        for formula in self._required:
+            session.require(formula)
+        if self._credited and name != "native":
+            solver.backend = name
+        return session
+
+
+def _only_trees(problem: Problem) -> bool:
+    def is_tree(model: Model) -> bool:
+        if not isinstance(model.body, DecisionTree):
+            return False
+        written = (node for node in model.body.nodes if isinstance(node, Branch) and node.span)
+        return all(is_tree(called) for called, _ in calls_in(*(b.condition for b in written)))
+
+    calls = calls_in(*problem.formulas, *filter(None, [problem.objective]))
+    return all(is_tree(model) for model, _ in calls)

@@ -1,0 +1,47 @@
+"""Whether a result is what its query expects, and so whether it counts as a failure."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from xdsl.errors import InternalFault
+from xdsl.ir.spec import Expectation, Query
+from xdsl.results.records import Fault, Result
+
+TOLERANCE = 1e-6
+
+_SIGNS = {"=": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": (0, 1)}
+
+
+def judged(result: Result, query: Query) -> Result:
+    unmet = tuple(filter(None, (_complaint(check, result) for check in query.expectations)))
+    status = result.status
+    expected = any(
+        (c.subject, c.op, c.wanted) == ("status", "=", status) for c in query.expectations
+    )
+    fault = Fault.CHECK_FAILED if unmet else None
+    if isinstance(result.error, InternalFault):
+        fault = Fault.INTERNAL
+    elif not expected:
+        if status == "invalid":
+            fault = Fault.BAD_INPUT
+        elif status == "timeout":
+            fault = Fault.TIME_LIMIT
+        elif query.kind == "verify" and status != "holds":
+            fault = Fault.CHECK_FAILED
+    return replace(result, unmet=unmet, fault=fault) if fault else result
+
+
+def _complaint(check: Expectation, result: Result) -> str | None:
+    actual = len(result.answers) if check.subject == "count" else getattr(result, check.subject)
+    if actual is None:
+        return f"expected {check.span.text}, but there is no {check.subject}"
+    if isinstance(check.wanted, str):
+        sign = int(actual != check.wanted)
+    else:
+        excess = actual - check.wanted
+        allowance = TOLERANCE * max(1, abs(actual)) if check.subject == "value" else 0
+        sign = (excess > allowance) - (excess < -allowance)
+    if sign in _SIGNS[check.op]:
+        return None
+    return f"expected {check.span.text}, but the {check.subject} is {actual}"

@@ -1,0 +1,65 @@
+"""Runs a query on one row. Whatever goes wrong costs that result and no other."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from xdsl.clock import now
+from xdsl.errors import InternalFault, XplError
+from xdsl.ir.spec import Query, Spec
+from xdsl.protocol import Deadline
+from xdsl.queries.answering import answer
+from xdsl.queries.solver import Backends, Solver
+from xdsl.results.records import Outcome, Result, Skipped
+from xdsl.runner.expectations import judged
+from xdsl.runner.surrogates import refitted, with_real_classes
+from xdsl.runner.tasks import is_skipped, row_instance, task_of
+
+DEFAULT_TIMEOUT = 300.0
+
+
+def run_row(
+    spec: Spec, query: Query, row: int | None, backends: Backends, timeout: float | None = None
+) -> Result | Skipped:
+    """`timeout` overrides the query's own."""
+    instance = row_instance(query)
+    start = now()
+    solver = Solver(backends, Deadline(timeout or query.timeout or DEFAULT_TIMEOUT))
+    outcome, error = Outcome("invalid"), None
+    warnings: list[str] = []
+    try:
+        task, warnings = task_of(query, spec.features, row)
+        task = refitted(task)
+        if row is not None and is_skipped(task):
+            return Skipped(query.name, row)
+        outcome = answer(task, solver)
+        if query.surrogates:
+            answers = tuple(with_real_classes(found, task) for found in outcome.answers)
+            outcome = replace(outcome, answers=answers)
+    except XplError as raised:
+        error = raised
+    except Exception as raised:
+        error = InternalFault(f"internal fault: {type(raised).__name__}: {raised}")
+        error.__cause__ = raised
+    if error is not None:
+        error.span = error.span or query.span
+    result = Result(
+        query=query.name,
+        kind=query.kind,
+        asked=query.asked,
+        open_instances=tuple(i.name for i in query.instances if len(i.fixed) < len(spec.features)),
+        several=instance is not None and instance.several,
+        row=row,
+        id=instance.rows.identity(row) if instance and instance.rows and row is not None else None,
+        status=outcome.status,
+        backend=solver.backend,
+        proof="exact" if solver.proof_is_exact else "numeric",
+        seconds=now() - start,
+        more=outcome.more,
+        answers=outcome.answers,
+        conflict=outcome.conflict,
+        message=error.message if error else None,
+        error=error,
+        warnings=tuple(warnings),
+    )
+    return judged(result, query)

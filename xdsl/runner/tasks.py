@@ -1,0 +1,61 @@
+"""A query on one of its rows: the given values, and the features that hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from xdsl.ir.domains import Feature, Interval, between
+from xdsl.ir.numbers import number_text
+from xdsl.ir.problem import Problem
+from xdsl.ir.simplify import propagate
+from xdsl.ir.spec import Instance, Query, Task
+from xdsl.queries.posing import box_of
+
+
+def row_instance(query: Query) -> Instance | None:
+    """The instance whose rows the query runs on."""
+    from_rows = [instance for instance in query.instances if instance.rows is not None]
+    return max(from_rows, key=lambda instance: instance.several, default=None)
+
+
+def rows_of(query: Query) -> Sequence[int | None]:
+    instance = row_instance(query)
+    return [None] if instance is None or instance.rows is None else instance.rows.numbers
+
+
+def task_of(query: Query, features: tuple[Feature, ...], row: int | None) -> tuple[Task, list[str]]:
+    """With a warning for each range that had to be widened."""
+    given = {
+        instance.name: instance.rows.given(row)
+        if instance.several and instance.rows is not None and row is not None
+        else instance.given
+        for instance in query.instances
+    }
+    warnings = []
+    for instance, values in given.items():
+        for index, value in values.items():
+            feature = features[index]
+            domain = feature.domain
+            if not feature.inferred or value is None or domain.low <= value <= domain.high:
+                continue
+            assert isinstance(domain, Interval)
+            low, high = min(domain.low, value), max(domain.high, value)
+            wider = replace(
+                feature, domain=between(low, high, missing=domain.missing, grid=domain.grid)
+            )
+            features = (*features[:index], wider, *features[index + 1 :])
+            warnings.append(
+                f"{instance}.{feature.name} = {number_text(value)} is outside the range inferred"
+                " from the table, which is widened for this instance"
+            )
+    return Task(query, features, given, row), warnings
+
+
+def is_skipped(task: Task) -> bool:
+    """Whether this is one row of several, and fails its instance's `where`."""
+    for instance in task.query.instances:
+        if instance.several and instance.conditions:
+            boxes = {instance.name: box_of(task.features, task.given[instance.name])}
+            return propagate(Problem(task.features, boxes, instance.conditions)).contradictory
+    return False
