@@ -86,7 +86,7 @@ def _text_lines(text: io.TextIOWrapper, separator: str, name: str) -> Iterator[L
     start = 1
     try:
         for cells in reader:
-            yield Line(start, list(map(intern, cells)))  # equal cells share their memory
+            yield Line(start, tuple(map(intern, cells)))  # equal cells share their memory
             start = reader.line_num + 1
     except csv.Error as error:
         raise XplError(
@@ -100,12 +100,13 @@ def _sheet_lines(path: Path, name: str) -> Iterator[Line]:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python(
+            sheet = book.get_sheet_by_index(0, load_merged_cells=False)
+            rows: Sequence[Sequence[object]] = sheet.to_python(
                 skip_empty_area=False, preserve_errors=True
             )
     except CalamineError as error:
         raise _damaged(name, "workbook", error) from None
-    return (Line(number, list(map(as_cell, row))) for number, row in enumerate(rows, start=1))
+    return (Line(number, tuple(map(as_cell, row))) for number, row in enumerate(rows, start=1))
 
 
 def _read_parquet(path: Path, name: str) -> Columns:
@@ -130,7 +131,7 @@ def _read_parquet(path: Path, name: str) -> Columns:
                 for place, column in enumerate(stored.columns)
                 if not column.startswith("__index_level_")  # where pandas keeps its index
             ]
-    except duckdb.Error as error:
+    except (duckdb.Error, RuntimeError) as error:
         raise _damaged(name, "Parquet", error) from None
 
 

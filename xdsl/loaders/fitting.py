@@ -58,7 +58,7 @@ FAMILIES = {
         "neural_network",
         ("MLPClassifier",),
         ("MLPRegressor",),
-        {"hidden_layer_sizes": [16], "learning_rate_init": 0.01, "max_iter": 500},
+        {"hidden_layer_sizes": [16], "learning_rate_init": 0.01, "batch_size": 64, "max_iter": 500},
         MinMaxScaler,
     ),
 }

@@ -68,7 +68,7 @@ def _is_text(column: Column, counts: Mapping[Cell, int]) -> bool:
 
 
 def _many_units(words: Iterable[str]) -> bool:
-    """Whether the letters differ too much to be units, as in 1st, 2nd, 3rd or 12A, 14C."""
+    """Whether the letters differ too much to be units, as in 12A, 14C, 3F."""
     units = {re.sub(r"[-+\d.,' ]", "", word) for word in words}
     return len(units) > 2 and all(unit.isalpha() for unit in units)
 

@@ -19,7 +19,7 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum):?")
 
 class Line(NamedTuple):
     number: int
-    cells: list[Cell]
+    cells: tuple[Cell, ...]
 
 
 def too_large(name: str, limit: str) -> XplError:
@@ -66,7 +66,7 @@ def _title_height(lines: list[Line]) -> int:
 def _check_lines(header: Line, names: list[str], body: list[Line], name: str) -> None:
     width = len(names)
     joined = (
-        any(re.search(r"\S[;\t]", str(c)) for c in line.cells) for line in [header, *body[:1]]
+        any(re.search(r"\S[;\t|]", str(c)) for c in line.cells) for line in [header, *body[:1]]
     )
     if all(joined):
         raise XplError(

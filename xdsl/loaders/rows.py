@@ -41,11 +41,6 @@ class TableRows:
         self.features = frozenset(self._readers)
 
     def given(self, row: int) -> Given:
-        if not 0 <= row < self.table.height:
-            raise XplError(
-                f"{self.table.name} has no row {row}",
-                hint=f"its rows are 0..{self.table.height - 1}",
-            )
         return {index: reader.value(row) for index, reader in self._readers.items()}
 
     def identity(self, row: int) -> Label | None:

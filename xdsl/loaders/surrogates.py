@@ -41,11 +41,6 @@ def fit_surrogate(
     count = settings.pop("samples", SAMPLES)
     if type(count) is not int or not 100 <= count <= 1_000_000:
         raise XplError("`samples` must be a whole number from 100 to 1,000,000")
-    if not classes:
-        raise XplError(
-            "a surrogate mimics a classifier, and this model is a regressor",
-            hint="put a cut-off around it, in a tree that is written by hand",
-        )
     if len(rows.numbers) < 2:
         raise XplError(f"a surrogate needs at least two rows of {rows.table.name}")
     learner = Learner(FAMILIES["tree"], settings, features, range(len(features)), classes)
@@ -62,6 +57,8 @@ def fit_surrogate(
         centre = np.array([near], dtype=float)
         around = _neighbourhood(sampler, ask, sampler.table(rows, count // 2), centre, features)
         points, trial = np.vstack([centre, around(count)]), around(count // 4)
+
+    trial = _unseen(trial, points)
 
     # A weightless point for each class keeps those that the black box never gave.
     answers = np.append(ask(points), range(len(classes)))
@@ -81,6 +78,13 @@ def _padded(sampler: Sampler, rows: Matrix, count: int) -> Matrix:
     """The rows, and blends of them to make up the count."""
     lack = max(0, count - len(rows))
     return np.vstack([rows, sampler.blend(sampler.draw(rows, lack), sampler.draw(rows, lack), 1)])
+
+
+def _unseen(trial: Matrix, fitted: Matrix) -> Matrix:
+    """The trial points that are new, unless the domains are so small that hardly any is."""
+    known = {point.tobytes() for point in fitted}
+    new = trial[[point.tobytes() not in known for point in trial]]
+    return new if 10 * len(new) >= len(trial) else trial
 
 
 def _neighbourhood(

@@ -29,8 +29,6 @@ def train(
     parameters: Mapping[str, object],
 ) -> Model:
     table = rows.table
-    if family not in FAMILIES:
-        raise XplError(f"cannot train a {quoted(family)}", hint=did_you_mean(family, FAMILIES))
     inputs = [i for i in sorted(rows.features) if table.find(features[i].name) != target]
     if not inputs:
         raise XplError(
