@@ -1,0 +1,36 @@
+"""The kernels, compiled by numba on first use and cached on disk."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from hashlib import sha256
+from inspect import getmembers, getsource, isfunction
+from typing import Any
+
+from numba import njit
+from numba.extending import register_jitable
+
+from . import arrays, bounds, branching, points, relaxation, simplex
+
+_MODULES = arrays, bounds, branching, points, relaxation, simplex
+# Kernels allocate nothing, so they can do without the counting of references to arrays.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+
+
+def _compile() -> Callable[..., int]:
+    for module in _MODULES:
+        for _, kernel in getmembers(module, isfunction):
+            if kernel.__module__ == module.__name__:
+                register_jitable(**_OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True)(kernel)
+    # Numba's cache watches only this file and what the function closes over.
+    digest = sha256("".join(map(getsource, _MODULES)).encode()).hexdigest()
+
+    def advance(net: Any, goal: Any, proof: Any, probe: Any, lp: Any, start: int, work: int) -> int:
+        digest  # noqa: B018
+        return branching.advance(net, goal, proof, probe, lp, start, work)
+
+    compiled: Callable[..., int] = njit(cache=True, **_OPTIONS)(advance)
+    return compiled
+
+
+advance = _compile()

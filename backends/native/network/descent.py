@@ -1,0 +1,198 @@
+"""Minimization: searches for ever cheaper points, within budgets that start small.
+
+A small budget leaves few units unstable, so most of the work is done near the optimum.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import partial
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from xdsl.ir.domains import Point, Points
+from xdsl.ir.evaluator import Evaluator
+from xdsl.ir.formulas import Sum
+from xdsl.ir.numbers import Bound, Number, whole
+from xdsl.protocol import GAP, Deadline, Optimum, OutOfTime, Refuted, allowed_gap
+
+from ..target import Margin
+from .arrays import Floats
+from .branching import BOX, DOUBT, FOUND, REFUTED, REJECT, RESUME
+from .objectives import Effort, Score
+from .search import ALWAYS, CLEAR, Search, meets, reaching, too_close
+
+SHARES = 1 / 16, 1 / 8, 1 / 4, 0.4, 0.6, 0.8  # of the first point's cost
+REBOX = 0.9  # a budget that falls to this share is worth new bounds on the units
+MOST_TIES = 64
+
+
+class Way:
+    """One alternative of the target. Its rows are its margins and then the objective's."""
+
+    def __init__(self, aim: Score | Effort, margins: Sequence[Margin], deadline: Deadline) -> None:
+        self.margins = margins = margins or (ALWAYS,)
+        if isinstance(aim, Score):
+            net, count = aim.encoding.circuit([*margins, aim.margin]), 1
+        else:
+            net, count = aim.encoding.circuit(margins, aim.rows), len(aim.rows.constants)
+        self.aims = slice(len(margins), len(margins) + count)
+        self.reaching = reaching(net, len(margins), count)
+        self.search = Search(net, self.reaching, np.zeros(len(net.top)), deadline)
+        least, _, clear, price = (array.copy() for array in self.reaching)
+        graded = np.isinf(least)
+        self.sizes = net.size[len(net.concave) :]
+        clear[self.aims] = CLEAR * self.sizes[self.aims]
+        self.saving = self.reaching._replace(least=least, graded=graded, clear=clear, price=price)
+
+    def candidate(self) -> Candidate:
+        rows, count = self.search.rows(), len(self.margins)
+        lead = float((rows[:count] / (self.sizes[:count] + 1e-300)).min())
+        return Candidate(-float(rows[self.aims].min()), lead, self.search.point.copy(), self)
+
+
+class Candidate(NamedTuple):
+    value: float
+    lead: float  # the least margin, as a share of its size
+    amounts: Floats
+    way: Way
+
+
+class Descent:
+    def __init__(
+        self,
+        aim: Score | Effort,
+        objective: Sum,
+        complete: Callable[[Point], Points],
+        deadline: Deadline,
+    ) -> None:
+        self._aim, self._objective, self._complete = aim, objective, complete
+        self._deadline = deadline
+        self._encoding = aim.encoding
+        self._discrete = bool(aim.encoding.whole.all())
+        self._bound = aim.least if isinstance(aim, Effort) else -inf
+        self._ties = 0
+        self._best: Candidate
+
+    def minimize(self, alternatives: Sequence[Sequence[Margin]]) -> Optimum | Refuted:
+        ways = [Way(self._aim, margins, self._deadline) for margins in alternatives]
+        if (first := self._any_point(ways)) is None:
+            return Refuted()
+        self._best = first
+        floor = self._bound
+        limits = [floor + share * (first.value - floor) for share in SHARES if floor > -inf]
+        try:
+            for limit in (*limits, inf):
+                for way in ways:
+                    self._exhaust(way, limit)
+                if self._budget() <= limit:
+                    break
+                self._bound = limit
+        except OutOfTime:
+            points = self._inside(self._best) or self._points(first.amounts)
+            bound = self._bound - 1e-12 * abs(self._bound)
+            return Optimum(points, Fraction(bound) if bound > -inf else bound, proved=False)
+        if (points := self._inside(self._best)) is not None:
+            value = Evaluator(points).value(self._objective)
+            if value - (bound := self._proved_bound(value)) <= allowed_gap(value):
+                return Optimum(points, bound)
+        raise too_close()
+
+    def _any_point(self, ways: list[Way]) -> Candidate | None:
+        """The best that local search finds, or else the first there is."""
+        for quick in True, False:
+            found = []
+            for way in list(ways):
+                outcome = way.search.check(0, partial(self._holds, way), quick)
+                if outcome == REFUTED:
+                    ways.remove(way)
+                elif outcome in (FOUND, DOUBT):
+                    found.append(way.candidate())
+                    if not quick:
+                        break
+            if found:
+                return min(found, key=lambda candidate: candidate.value)
+        return None
+
+    def _exhaust(self, way: Way, limit: float) -> None:
+        """Take every better point, until none within the limit is left."""
+        search, aim = way.search, self._aim
+        search.goal, start, boxed = way.saving, BOX, inf
+        while True:
+            budget = min(limit, self._budget())
+            way.saving.least[way.aims] = -budget
+            if isinstance(aim, Effort):
+                padded = budget + 1e-12 * (abs(budget) + abs(aim.least))
+                if (spare := padded - aim.least) < 0:
+                    return
+                if spare < REBOX * boxed:
+                    way.saving.price[:-1], way.saving.price[-1] = aim.prices, spare
+                    search.confine(0.0, aim.limits(padded))
+                    start, boxed = BOX, spare
+            elif start == BOX:
+                search.confine(0.0, aim.encoding.top)
+            if (outcome := search.run(start)) == REFUTED:
+                return
+            candidate = way.candidate()
+            start = RESUME if outcome == FOUND or self._better(candidate) else REJECT
+            if start == RESUME:
+                self._best = candidate
+
+    def _better(self, doubtful: Candidate) -> bool:
+        """Where values are continuous, a point on the boundary is moved inside only at the end."""
+        if not self._step():
+            self._ties += 1
+            new, old = (Evaluator(self._points(c.amounts)) for c in (doubtful, self._best))
+            if new.value(self._objective) >= old.value(self._objective):
+                return False
+        elif doubtful.value > self._best.value - self._step() / 2:
+            return False
+        if self._discrete:
+            return self._holds(doubtful.way, doubtful.amounts)
+        return doubtful.lead > -CLEAR
+
+    def _step(self) -> float:
+        """By how much a point must be better than the best to matter."""
+        slight = float(GAP) / 10 * max(1, abs(self._best.value))
+        if isinstance(self._aim, Score):
+            return 0.0 if self._discrete and self._ties < MOST_TIES else slight
+        return max(slight, 0.9 * float(self._aim.quantum))
+
+    def _budget(self) -> float:
+        step = self._step()
+        return self._best.value - (step or -self._best.way.saving.clear[self._best.way.aims][0])
+
+    def _proved_bound(self, value: Number) -> Bound:
+        if not self._step():
+            return value
+        bound = Fraction(self._budget())
+        if isinstance(self._aim, Effort):
+            constant, quantum = self._aim.constant, self._aim.quantum
+            if quantum:
+                bound = constant - (constant - bound) // quantum * quantum
+            return whole(max(bound, constant))
+        return bound
+
+    def _inside(self, best: Candidate) -> Points | None:
+        """The point, moved as far into the target as the allowed gap pays for."""
+        way, amounts, encoding = best.way, best.amounts, self._encoding
+        if self._discrete or best.lead > 1e-4:
+            return self._points(amounts)
+        search = way.search
+        search.goal, search.deadline = way.reaching, Deadline(1)
+        search.goal.least[way.aims] = -best.value - 0.8 * float(GAP) * max(1, abs(best.value))
+        for movable in ~encoding.whole & (amounts > 0), ~encoding.whole:
+            room = 1e-3 * movable
+            search.confine(np.maximum(amounts - room, 0), np.minimum(amounts + room, encoding.top))
+            if search.run(BOX) != REFUTED and self._holds(way, search.point):
+                return self._points(search.point)
+        return self._points(amounts) if self._holds(way, amounts) else None
+
+    def _holds(self, way: Way, amounts: Floats) -> bool:
+        return meets(self._encoding.network, way.margins, self._encoding.point(amounts))
+
+    def _points(self, amounts: Floats) -> Points:
+        return self._complete(self._encoding.point(amounts))

@@ -1,0 +1,115 @@
+"""Sessions on one linear model or ReLU network, over one box."""
+
+from __future__ import annotations
+
+from functools import cached_property, lru_cache, partial
+
+import numpy as np
+
+from xdsl.errors import Refusal
+from xdsl.ir.domains import Box, Point, Points
+from xdsl.ir.formulas import BARE, Formula, Output
+from xdsl.ir.models import Network
+from xdsl.ir.problem import Problem
+from xdsl.protocol import Deadline, Found, Mask, Optimum, Refuted, Session, differing
+
+from ..cost import cost_of
+from ..target import Margin, Target
+from .arrays import Circuit, Floats, Goal
+from .branching import FOUND, REFUTED
+from .descent import Descent
+from .encoding import Encoding
+from .moves import moves_of
+from .objectives import Effort, Score, effort_of, score_of
+from .search import ALWAYS, Search, meets, reaching
+
+
+def open_session(problem: Problem, target: Target, deadline: Deadline) -> Session:
+    return NetworkSession(problem, target, deadline)
+
+
+@lru_cache(maxsize=16)
+def _encoding(network: Network, box: Box) -> Encoding:
+    return Encoding(network, [moves_of(network, i, domain, None) for i, domain in enumerate(box)])
+
+
+@lru_cache(maxsize=128)
+def _prepared(encoding: Encoding, margins: tuple[Margin, ...]) -> tuple[Circuit, Goal]:
+    net = encoding.circuit(margins or (ALWAYS,))
+    return net, reaching(net, len(margins) or 1)
+
+
+class NetworkSession(Session):
+    def __init__(self, problem: Problem, target: Target, deadline: Deadline) -> None:
+        assert isinstance(target.model.body, Network)
+        self._network = target.model.body
+        self._problem, self._target, self._deadline = problem, target, deadline
+        self._box = problem.boxes[target.instance]
+        self._anchor = problem.anchor if target.instance == BARE else None
+
+    @cached_property
+    def _encoding(self) -> Encoding:
+        return _encoding(self._network, self._box)
+
+    @cached_property
+    def _searches(self) -> list[tuple[tuple[Margin, ...], Search]]:
+        encoding, anchor = self._encoding, self._anchor
+        start = encoding.amounts(anchor) if anchor else np.zeros(len(encoding.top))
+        return [
+            (margins, Search(*_prepared(encoding, margins), start, self._deadline))
+            for margins in self._target.alternatives
+        ]
+
+    def check(self, pinned: Mask = 0) -> Found | Refuted:
+        searches, pinned = self._searches, pinned if self._anchor else 0
+        for position, (margins, search) in enumerate(searches):
+            outcome = search.check(pinned, partial(self._holds, margins, search))
+            if outcome == REFUTED:
+                continue
+            searches.insert(0, searches.pop(position))  # it is the likeliest next time too
+            amounts = search.point.copy()
+            if outcome == FOUND:
+                changed = search.changed if self._anchor else 0
+                return Found(lambda: self._points(self._point(amounts, ~changed)), changed)  # noqa: B023
+            point = self._point(amounts, ~search.changed)
+            changed = differing(point, self._anchor) if self._anchor else 0
+            return Found(partial(self._points, point), changed)
+        return Refuted(pinned)
+
+    def minimize(self) -> Optimum | Refuted:
+        assert self._problem.objective is not None
+        descent = Descent(self._aim(), self._problem.objective, self._points, self._deadline)
+        return descent.minimize(self._target.alternatives)
+
+    def require(self, formula: Formula) -> None:
+        raise Refusal("the native engine takes no further constraints on a network")
+
+    def _aim(self) -> Score | Effort:
+        objective, target = self._problem.objective, self._target
+        assert objective is not None
+        call = target.model, target.instance
+        if all(isinstance(t, Output) and (t.model, t.instance) == call for t, _ in objective.parts):
+            return score_of(self._encoding, objective)
+        cost = cost_of(objective, len(self._box))
+        other = self._problem.boxes[cost.left if cost.right == target.instance else cost.right]
+        if (cost.left == target.instance) == (cost.right == target.instance) or not all(
+            domain.fixed for domain in other
+        ):
+            raise Refusal("the native engine measures distances only to a fully fixed instance")
+        return effort_of(self._network, self._box, cost, tuple(d.pick() for d in other))
+
+    def _holds(self, margins: tuple[Margin, ...], search: Search, amounts: Floats) -> bool:
+        return meets(self._network, margins, self._point(amounts, ~search.changed))
+
+    def _point(self, amounts: Floats, unmoved: Mask) -> Point:
+        point = self._encoding.point(amounts)
+        if not self._anchor:
+            return point
+        return tuple(self._anchor[i] if unmoved >> i & 1 else v for i, v in enumerate(point))
+
+    def _points(self, point: Point) -> Points:
+        """Nothing constrains the other instances, so any of their points will do."""
+        boxes, anchor = self._problem.boxes, self._problem.anchor
+        others = (name for name in boxes if name != self._target.instance)
+        points = {name: tuple(domain.pick() for domain in boxes[name]) for name in others}
+        return points | ({BARE: anchor} if anchor else {}) | {self._target.instance: point}

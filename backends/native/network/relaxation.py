@@ -1,0 +1,192 @@
+"""The linear program of a box: maximize the score, with each unstable unit in its triangle.
+
+Its unknowns are numbered: the sources (a unit stands for its output y), the score, the sums (a unit
+stands for y - z, and a row for its value less the score if it is graded), and the triangles' upper
+sides. A source is scaled by its width. Units that are stable on the box are folded away.
+"""
+
+from __future__ import annotations
+
+from math import floor, inf
+
+from .arrays import (
+    ABSENT,
+    COLUMNS,
+    HIGH,
+    LOW,
+    PIVOTS,
+    ROWS,
+    Circuit,
+    Floats,
+    Goal,
+    Proof,
+    Tableau,
+    add_scaled,
+    copy,
+    fill,
+)
+from .simplex import TOLERANCE, penalty, shortfall
+
+
+def relax(net: Circuit, goal: Goal, proof: Proof, lp: Tableau) -> None:
+    variables, sources, sums = len(net.top), len(net.feeds), len(net.bias)
+    units, columns = sources - variables, 0
+    for unknown in range(len(lp.place)):
+        lp.place[unknown] = ABSENT
+    for s in range(sources + 1):
+        low, high = proof.low[s], proof.high[s]
+        if s == sources or (low < high if s < variables else low < 0 < high):
+            lp.nonbasic[columns], lp.place[s], lp.value[s] = s, ~columns, 0.0
+            # Slight and unequal costs keep the method from stalling on ties.
+            lp.reduced[columns] = -1e-12 * (1 + s * 0.6180339887 % 1)
+            columns += 1
+    score = columns - 1
+    lp.reduced[score] = 1.0
+    lp.counts[ROWS], lp.counts[COLUMNS], lp.counts[PIVOTS] = 0, columns, 0
+    least_score, most_score = 0.0, inf
+    for t in range(sums):
+        if proof.high[variables + t] <= 0 if t < units else goal.least[t - units] == -inf:
+            continue
+        form = lp.forms[t, : columns + 1]
+        _express(net, proof, lp, t, form)
+        if t < units:
+            if lp.place[variables + t] != ABSENT:
+                _add_unit(net, proof, lp, t, form)
+            continue
+        low = high = form[columns] - goal.least[t - units]
+        for j in range(score):
+            low, high = low + min(form[j], 0.0), high + max(form[j], 0.0)
+        if goal.graded[t - units]:
+            least_score, most_score = min(least_score, low), min(most_score, high)
+        elif low >= 0:
+            continue
+        lp.scales[t] = max(high - low, 1e-6 * net.size[t], 1e-100)
+        _add_row(lp, sources + 1 + t, form, 1 / lp.scales[t])
+    span = max(max(most_score, 0.0) - least_score, 1e-100)
+    lp.lower[sources], lp.upper[sources] = -2.0, 2.0
+    for t in range(units, sums):
+        unknown = sources + 1 + t
+        if lp.place[unknown] != ABSENT:
+            if goal.graded[t - units]:
+                lp.entries[lp.place[unknown], score] = -span / lp.scales[t]
+            lp.upper[unknown] = 2 * (net.size[t] + span) / lp.scales[t]
+
+
+def _express(net: Circuit, proof: Proof, lp: Tableau, t: int, form: Floats) -> None:
+    variables, constant = len(net.top), net.bias[t]
+    fill(form, 0.0)
+    for s in range(net.reads[t, 0], net.reads[t, 1]):
+        weight = net.into[t, s]
+        if s < variables:
+            constant += weight * proof.low[s]
+        if lp.place[s] != ABSENT:
+            form[~lp.place[s]] += weight * (proof.high[s] - proof.low[s])
+        elif s >= variables and proof.high[s] > 0 and weight != 0:
+            add_scaled(form, lp.forms[s - variables, : len(form)], weight)
+    form[-1] += constant
+
+
+def _add_unit(net: Circuit, proof: Proof, lp: Tableau, t: int, form: Floats) -> None:
+    node, excess = len(net.top) + t, len(net.feeds) + 1 + t
+    width = proof.high[node] - proof.low[node]
+    on, column = proof.high[node] / width, ~lp.place[node]
+    lp.entries[_add_row(lp, excess, form, -1 / width), column] = 1.0
+    if not net.concave[t]:
+        side = excess + len(net.bias)  # (1 - on) * y + on * (y - z)
+        lp.entries[_add_row(lp, side, form, -on / width), column] = 1.0
+        lp.lower[side], lp.upper[side] = 0.0, on * (1 - on)
+
+
+def _add_row(lp: Tableau, unknown: int, form: Floats, factor: float) -> int:
+    row: int = lp.counts[ROWS]
+    for j in range(len(form) - 1):
+        lp.entries[row, j] = factor * form[j]
+    lp.basic[row], lp.place[unknown], lp.value[unknown] = unknown, row, factor * form[-1]
+    lp.counts[ROWS] += 1
+    return row
+
+
+def restrict(net: Circuit, goal: Goal, proof: Proof, lp: Tableau, cell: Floats) -> None:
+    """Make this the cell at hand, and give the program its bounds."""
+    low, high = proof.inner[LOW], proof.inner[HIGH]
+    variables, sources = len(net.top), len(net.feeds)
+    copy(proof.low[:variables], low)
+    copy(proof.high[:variables], high)
+    for s in range(sources):
+        if lp.place[s] == ABSENT:
+            continue
+        width = proof.high[s] - proof.low[s]
+        least, most = max(proof.low[s], cell[LOW, s]), min(proof.high[s], cell[HIGH, s])
+        if s < variables:
+            low[s], high[s] = least, most
+            lp.lower[s], lp.upper[s] = (least - proof.low[s]) / width, (most - proof.low[s]) / width
+        else:
+            excess = sources + 1 + s - variables
+            lp.lower[s], lp.upper[s] = 0.0, most / width
+            lp.lower[excess], lp.upper[excess] = 0.0, -least / width
+    for k in range(len(goal.least)):
+        t = sources - variables + k
+        if lp.place[sources + 1 + t] != ABSENT:
+            lp.lower[sources + 1 + t] = goal.least[k] / lp.scales[t]
+
+
+def read_multipliers(net: Circuit, proof: Proof, lp: Tableau, unmet: int) -> None:
+    """The dual solution or, if `unmet` is a row, the ray that shows that it cannot be met."""
+    variables, sources, sums = len(net.top), len(net.feeds), len(net.bias)
+    prices, sign = lp.reduced, 1.0
+    if unmet >= 0:
+        prices, sign = lp.entries[unmet], 1.0 if shortfall(lp, lp.basic[unmet]) > 0 else -1.0
+    fill(proof.multipliers, 0.0)
+    for unknown in range(sources + 1, len(lp.place)):
+        place = lp.place[unknown]
+        if place < 0 or place == unmet:
+            dual = -sign * prices[~place] if place < 0 else sign
+            t = (unknown - sources - 1) % sums
+            if variables + t >= sources:
+                proof.multipliers[t] = dual / lp.scales[t]
+                continue
+            high = proof.high[variables + t]
+            width = high - proof.low[variables + t]
+            proof.multipliers[t] -= dual / width * (high / width if unknown > sources + sums else 1)
+
+
+def variable_value(proof: Proof, lp: Tableau, v: int) -> float:
+    """A variable in the program's solution, with rounding noise at its bounds removed."""
+    if lp.place[v] == ABSENT:
+        return float(proof.low[v])
+    share = min(max(lp.value[v], lp.lower[v]), lp.upper[v])
+    if share > 1 - TOLERANCE / 10:
+        return float(proof.high[v])
+    return float(proof.low[v] + (share > TOLERANCE / 10) * share * (proof.high[v] - proof.low[v]))
+
+
+def choose_split(net: Circuit, proof: Proof, lp: Tableau) -> tuple[int, float, bool]:
+    """A source that the solution cheats on (or -1), where to cut it, and whether to go up first.
+
+    It is the one whose two sides cost the objective most, as far as one step of the method shows.
+    """
+    variables, sources = len(net.top), len(net.feeds)
+    choice, best = (-1, 0.0, False), -1.0
+    for s in range(sources):
+        if lp.place[s] == ABSENT:
+            continue
+        cut = 0.0
+        if s < variables:
+            if lp.place[s] < 0 or not net.whole[s]:
+                continue
+            value, width = variable_value(proof, lp, s), proof.high[s] - proof.low[s]
+            cut = floor(value)
+            if min(value - cut, cut + 1 - value) < 1e-9 + 1e-14 * width:
+                continue
+            down = penalty(lp, s, (cut - value) / width)
+            up = penalty(lp, s, (cut + 1 - value) / width)
+        else:
+            excess = sources + 1 + s - variables
+            if net.concave[s - variables] or min(lp.value[s], lp.value[excess]) <= 2 * TOLERANCE:
+                continue
+            down, up = penalty(lp, s, -lp.value[s]), penalty(lp, excess, -lp.value[excess])
+        enough = max(lp.value[sources], 0.0) + 1e-9
+        merit = (min(down, enough) + 1e-3 * enough) * (min(up, enough) + 1e-3 * enough)
+        if merit > best:
+            choice, best = (s, cut, up < down), merit
+    return choice

@@ -1,0 +1,164 @@
+"""Owns the arrays of one search, and runs the kernels on them within the deadline."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import inf
+
+import numpy as np
+
+from xdsl.clock import uncounted
+from xdsl.errors import Refusal
+from xdsl.ir.domains import Point
+from xdsl.ir.forward import exact_outputs
+from xdsl.ir.models import Network
+from xdsl.protocol import Deadline, Mask
+
+from ..target import Margin
+from . import branching
+from .arrays import COUNTS, KEPT, OPEN, Circuit, Floats, Goal, Probe, Proof, Tableau
+from .branching import DOUBT, FULL, PAUSED, PINS, REJECT, REPINS, RESUME, STUCK
+
+WORK = 20_000_000  # operations between two looks at the clock
+MOST_KEPT_BYTES = 1 << 25
+MOST_DOUBTS = 2000
+CLEAR = 1e-8  # of a row's size: well above rounding errors, and the nudges off open ends
+ALWAYS = Margin((), 1, False)
+
+
+class Kernels:
+    """Linear models need so little that they run uncompiled, until that has cost a load's worth."""
+
+    def __init__(self) -> None:
+        self.advance: Callable[..., int] = self._interpret
+        self._credit = 20_000
+
+    def _interpret(self, net: Circuit, *state: object) -> int:
+        *arrays, start, _ = state
+        self._credit -= net.into.size + 20
+        if self._credit > 0 and len(net.concave) == 0:
+            interpreted: Callable[..., int] = branching.advance
+            return interpreted(net, *arrays, start, 4 * (net.into.size + 100))
+        with uncounted():
+            from .compiled import advance
+
+            advance.compile(tuple(map(advance.typeof_pyval, (net, *state))))  # type: ignore[attr-defined]
+        self.advance = advance
+        return advance(net, *state)
+
+
+KERNELS = Kernels()
+
+
+def meets(network: Network, margins: Sequence[Margin], point: Point) -> bool:
+    """In exact arithmetic."""
+    outputs = exact_outputs(network, point)
+    leads = (sum(w * outputs[i] for i, w in m.weights) + m.offset for m in margins)
+    return all(lead > 0 if m.strict else lead >= 0 for m, lead in zip(margins, leads, strict=True))
+
+
+def too_close() -> Refusal:
+    return Refusal("the network's margin is too near 0 for the native engine to decide")
+
+
+def reaching(net: Circuit, margins: int, ignored: int = 0) -> Goal:
+    """The goal of meeting the first rows by as much as can be, heedless of the next `ignored`."""
+    sizes = net.size[len(net.concave) :]
+    graded = np.arange(len(sizes)) < margins
+    least = np.zeros(len(sizes))
+    least[margins : margins + ignored] = -inf
+    clear = np.where(graded, (CLEAR + 8 * net.roundoff) * sizes, -CLEAR / 10)
+    return Goal(least, graded, clear, np.append(np.zeros(len(net.top)), inf))
+
+
+class Search:
+    """`point` holds the variables of what was last found, or is in doubt."""
+
+    def __init__(self, net: Circuit, goal: Goal, anchor: Floats, deadline: Deadline) -> None:
+        variables, (sums, sources) = len(net.top), net.into.shape
+        rows, unknowns = sums + sources - variables, sources + 1 + 2 * sums
+        size = (len(net.starts) + 7) // 8
+        self.net, self.goal, self.deadline = net, goal, deadline
+        self._doubts = 0
+        self._pinned: Mask | None = None
+        self.proof = Proof(
+            np.zeros(variables + sums + 1),
+            np.concatenate([net.top, np.zeros(sums + 1)]),
+            np.empty((32, 4, sources + 1)),
+            np.empty(32, np.int64),
+            np.zeros(COUNTS, np.int64),
+            np.empty((2, variables)),
+            np.empty(sums),
+            np.empty(sources),
+        )
+        self._pins, self._changes = bytearray(2 * size), bytearray(size)
+        self._probe = Probe(
+            np.concatenate([anchor, net.bias]),
+            np.empty(variables + sums),
+            anchor,
+            np.empty(sums),
+            np.empty(sums),
+            np.frombuffer(self._pins, np.uint8),
+            np.frombuffer(self._changes, np.uint8),
+        )
+        self._lp = Tableau(
+            np.empty((rows, sources + 1)),
+            np.zeros(COUNTS, np.int64),
+            *(np.empty(count, np.int64) for count in (rows, sources + 1, unknowns, sources + 1)),
+            *np.zeros((8, unknowns)),
+            np.empty((sums, sources + 2)),
+        )
+        self.point = self._probe.trial[:variables]
+
+    @property
+    def changed(self) -> Mask:
+        """The features in which `point` differs from the anchor."""
+        return int.from_bytes(self._changes, "little")
+
+    def rows(self) -> Floats:
+        """Their values at `point`."""
+        return self._probe.nodes[len(self.net.concave) :]
+
+    def confine(self, low: Floats | float, high: Floats) -> None:
+        """Set the box, for a run that starts at BOX."""
+        self.proof.low[: len(high)], self.proof.high[: len(high)] = low, high
+
+    def check(self, pinned: Mask, holds: Callable[[Floats], bool], quick: bool = False) -> int:
+        """FOUND, REFUTED, or DOUBT if the point in doubt `holds`. PAUSED if `quick` does not do."""
+        size = len(self._changes)
+        self._pins[:size] = pinned.to_bytes(size, "little")
+        # A proof is worth mending only for a box near its own.
+        near = self._pinned is not None and (pinned ^ self._pinned).bit_count() <= 4
+        self._pinned = pinned
+        outcome = self.run(REPINS if near else PINS, quick)
+        while outcome == DOUBT and not holds(self.point):
+            outcome = self.run(REJECT)
+        return outcome
+
+    def run(self, start: int, quick: bool = False) -> int:
+        if start == REJECT:
+            self._doubts += 1
+        while True:
+            self.deadline.check()
+            outcome = KERNELS.advance(
+                self.net, self.goal, self.proof, self._probe, self._lp, start, 0 if quick else WORK
+            )
+            if outcome == STUCK or self._doubts > MOST_DOUBTS:
+                raise too_close()
+            if outcome == FULL:
+                self._make_room()
+            elif outcome != PAUSED or quick:
+                return outcome
+            start = RESUME
+
+    def _make_room(self) -> None:
+        """Double the cells or, if a kept proof has grown too large, give it up."""
+        cells, stack, counts = self.proof.cells, self.proof.stack, self.proof.counts
+        size, top = len(stack), counts[OPEN]
+        if counts[KEPT] and cells.nbytes > MOST_KEPT_BYTES:
+            counts[KEPT] = 0
+            stack[top:] = np.setdiff1d(np.arange(size), stack[:top])
+            return
+        more = np.empty((2 * size, *cells.shape[1:]))
+        more[:size] = cells
+        self.proof = self.proof._replace(cells=more, stack=np.append(stack, range(size, 2 * size)))
