@@ -22,10 +22,10 @@ from .boxes import Best, any_point
 from .case import Case, broken
 from .engines import Engines, Share, share_of
 from .fan import Fan
-from .splits import Allowance, by_alternatives, by_halves, coupling
+from .splits import Allowance, by_alternatives, by_bounds, by_halves, coupling
 
 # What a step takes of the allowance, beside 1 for each case.
-HALVING = 25
+COUPLING = 25
 ENGINE = 25
 
 
@@ -181,8 +181,10 @@ class Frontier:
         cases = by_alternatives(problem, failed, node.points)
         if cases is None and node.case.calls and self._settled_by_budget(node, taken):
             return
-        if cases is None and not node.case.calls:
-            self._allowance.spend(HALVING, problem)
+        if cases is None:
+            self._allowance.spend(COUPLING, problem)
+            cases = by_bounds(problem, failed, node.points)
+        if cases is None and not node.case.calls:  # an engine's search is too dear to repeat so
             cases = by_halves(problem, failed)
         if cases is None:
             raise coupling(failed[0])

@@ -7,7 +7,8 @@ from dataclasses import replace
 from math import inf
 
 from xdsl.errors import Refusal
-from xdsl.ir.domains import Choice, Domain, Interval, Points
+from xdsl.ir.domains import Boxes, Choice, Domain, Interval, Points
+from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import (
     And,
     Compare,
@@ -27,8 +28,9 @@ from xdsl.ir.formulas import (
 )
 from xdsl.ir.numbers import divide
 from xdsl.ir.problem import Constraint, Problem
-from xdsl.ir.simplify import propagate
+from xdsl.ir.simplify import propagate, unary
 
+from .boxes import extremes
 from .budgets import budget_of
 
 MOST_EFFORT = 50_000  # in cases, for one call
@@ -105,6 +107,33 @@ def _ways(formula: Formula, problem: Problem, points: Points) -> Sequence[Formul
 def _present(problem: Problem, var: Var) -> Domain:
     domain = problem.boxes[var.instance][var.feature]
     return replace(domain, missing=False) if isinstance(domain, Choice) else Interval()
+
+
+def by_bounds(
+    problem: Problem, broken: Sequence[Constraint], points: Points
+) -> list[Problem] | None:
+    """The case within the bounds that a linear constraint implies, if these exclude the points."""
+    for constraint in broken:
+        bounds = all_of(_implied_bounds(constraint.formula, problem.boxes))
+        if not Evaluator(points).holds(bounds):
+            return [propagate(problem, bounds)]
+    return None
+
+
+def _implied_bounds(formula: Formula, boxes: Boxes) -> Iterator[Formula]:
+    """What each variable must do even if all the others help as much as they can."""
+    if not isinstance(formula, Compare):
+        return
+    for term in (formula.term, scaled(formula.term, -1))[: 1 + (formula.op == "=")]:
+        linear = [(var, weight) for var, weight in term.parts if isinstance(var, Var)]
+        domains = [boxes[var.instance][var.feature] for var, _ in linear]
+        if len(linear) < len(term.parts) or any(domain.missing for domain in domains):
+            return
+        for (var, weight), domain in zip(linear, domains, strict=True):
+            least, attained, _ = extremes([part for part in linear if part[0] != var], boxes)
+            if not isinstance(least, float):
+                strict = formula.op == "<" or not attained
+                yield unary(var, domain, weight, term.constant + least, "<" if strict else "<=")
 
 
 def by_halves(problem: Problem, broken: Sequence[Constraint]) -> list[Problem] | None:
