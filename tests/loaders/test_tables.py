@@ -114,6 +114,8 @@ def test_gzip(table):
 
 def test_workbook(tmp_path):
     book = openpyxl.Workbook()
+    book.active.append(["A cover sheet"])
+    book.active = book.create_sheet()
     for row in [["Loans"], [], NAMES, *VALUES]:
         book.active.append([float(c) if isinstance(c, Fraction) else c for c in row])
     book.save(tmp_path / "t.xlsx")

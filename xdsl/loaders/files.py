@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time
 from decimal import Decimal
+from functools import partial
 from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
@@ -100,7 +101,10 @@ def _sheet_lines(path: Path, name: str) -> Iterator[Line]:
 
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheet = book.get_sheet_by_index(0, load_merged_cells=False)
+            load = partial(book.get_sheet_by_index, load_merged_cells=False)
+            sheets = map(load, range(len(book.sheet_names)))
+            # A cover sheet is no table: it has one row or one column.
+            sheet = next((s for s in sheets if min(s.width, s.height) > 1), None) or load(0)
             rows: Sequence[Sequence[object]] = sheet.to_python(
                 skip_empty_area=False, preserve_errors=True
             )
