@@ -101,6 +101,16 @@ def _parser() -> argparse.ArgumentParser:
         "--trust-pickle", action="store_true", help="open a pickle, which can run any code"
     )
 
+    test = command("test", "testing", "run specs against their checks and recorded answers")
+    test.add_argument("paths", type=Path, nargs="*", metavar="PATH", help="default: this folder")
+    test.add_argument("--update", action="store_true", help="record the answers anew")
+    test.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
+    solves(test)
+
+    fmt = command("fmt", "fmt", "format specs in place")
+    fmt.add_argument("paths", type=Path, nargs="*", metavar="PATH", help="default: this folder")
+    fmt.add_argument("--check", action="store_true", help="change nothing; fail if any would")
+
     examples = command("examples", "examples", "list or copy the bundled specs")
     examples.add_argument("folder", type=Path, nargs="?", metavar="FOLDER", help="copy them here")
     return parser

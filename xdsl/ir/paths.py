@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
 from xdsl.ir.domains import Box, narrowed
-from xdsl.ir.formulas import BARE, FALSE, Formula, Within, about, calls_in, conjuncts, negate
+from xdsl.ir.formulas import BARE, FALSE, Formula, Predicts, Same, Within, about, calls_in, conjuncts, negate
 from xdsl.ir.models import Branch, DecisionTree, Leaf, Model
 from xdsl.ir.problem import Problem
 from xdsl.ir.simplify import Known, propagate
@@ -29,26 +30,41 @@ class Route:
     path: Path
 
 
-def paths(tree: DecisionTree, box: Box) -> Iterator[Path]:
-    """The paths that no single feature of the box rules out, `yes` first. They are disjoint."""
+def paths(tree: DecisionTree, box: Box, unwanted: Container[int | None] = ()) -> Iterator[Path]:
+    """The paths that no single feature of the box rules out, `yes` first. They are disjoint.
+
+    Those that end in an `unwanted` class are left out.
+    """
+    negations = _negations(tree)
     stack: list[tuple[int, tuple[tuple[int, bool], ...], Box, tuple[Formula, ...]]]
     stack = [(0, (), box, ())]
     while stack:
         index, turns, box, rest = stack.pop()
         node = tree.nodes[index]
         if not isinstance(node, Branch):
-            yield Path(turns, node, box, rest)
+            if node.label not in unwanted:
+                yield Path(turns, node, box, rest)
             continue
-        for held, child in (False, node.no), (True, node.yes):
-            if step := _assume(node.condition if held else negate(node.condition), box):
+        if index not in negations:
+            negations[index] = negate(node.condition)
+        sides = (False, node.no, negations[index]), (True, node.yes, node.condition)
+        for held, child, condition in sides:
+            if isinstance(end := tree.nodes[child], Leaf) and end.label in unwanted:
+                continue
+            if step := _assume(condition, box):
                 stack.append((child, (*turns, (index, held)), step[0], rest + step[1]))
 
 
+@lru_cache(maxsize=32)
+def _negations(tree: DecisionTree) -> dict[int, Formula]:
+    """The opposite of each branch's condition, filled in as walks reach them."""
+    return {}
+
+
 def _assume(condition: Formula, box: Box) -> tuple[Box, tuple[Formula, ...]] | None:
-    if not isinstance(condition, Within):
-        condition = Known({BARE: box}).formula(condition)
     rest = []
-    for part in conjuncts(condition):
+    simple = isinstance(condition, Within)
+    for part in (condition,) if simple else conjuncts(Known({BARE: box}).formula(condition)):
         if isinstance(part, Within):
             if (domain := box[part.var.feature] & part.domain).empty:
                 return None
@@ -79,12 +95,33 @@ def cross(
         return
     (model, instance), *others = calls
     assert isinstance(model.body, DecisionTree)
-    for path in paths(model.body, problem.boxes[instance]):
+    unwanted: set[int] = set()
+    constraints = []
+    for constraint in problem.constraints:
+        match constraint.formula:
+            case Predicts(called, on, classes) if (called, on) == calls[0]:
+                unwanted |= set(range(len(model.classes))) - classes
+            case _:
+                constraints.append(constraint)
+    for path in paths(model.body, _tied_box(problem, instance), unwanted):
+        boxes = {**problem.boxes, instance: path.box}
         case = propagate(
-            replace(problem, boxes={**problem.boxes, instance: path.box}),
+            Problem(problem.features, boxes, tuple(constraints), problem.objective, problem.anchor),
             *(about(instance, condition) for condition in path.rest),
             leaves={(model, instance): path.leaf},
         )
         if not case.contradictory:
             for narrower, routes in cross(case, others):
                 yield narrower, (Route(model, instance, path), *routes)
+
+
+def _tied_box(problem: Problem, instance: str) -> Box:
+    """The instance's box, less what the features that it shares with another one rule out."""
+    box = problem.boxes[instance]
+    for formula in problem.formulas:
+        if isinstance(formula, Same) and formula.equal:
+            for own, other in (formula.left, formula.right), (formula.right, formula.left):
+                if own == (instance, other.feature):
+                    shared = box[own.feature] & problem.boxes[other.instance][own.feature]
+                    box = box if shared.empty else narrowed(box, own.feature, shared)
+    return box

@@ -110,7 +110,8 @@ class Known:
                 return any_of(map(self.formula, parts))
 
     def term(self, term: Sum) -> Sum:
-        return weighted(((self._part(part), weight) for part, weight in term.parts), term.constant)
+        parts = tuple([(self._part(part), weight) for part, weight in term.parts])
+        return term if parts == term.parts else weighted(parts, term.constant)
 
     def _part(self, term: Term) -> Term:
         match term:

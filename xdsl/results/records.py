@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, NamedTuple, TypeAlias
 
-from xdsl.errors import XplError
+from xdsl.errors import InternalFault, XplError
 from xdsl.ir.domains import Label
 from xdsl.ir.numbers import Number
 from xdsl.ir.spec import Status
@@ -23,6 +23,10 @@ class Fault(IntEnum):
     BAD_INPUT = 2
     TIME_LIMIT = 3
     INTERNAL = 4
+
+    @staticmethod
+    def of(error: XplError) -> Fault:
+        return Fault.INTERNAL if isinstance(error, InternalFault) else Fault.BAD_INPUT
 
 
 @dataclass(frozen=True, slots=True)

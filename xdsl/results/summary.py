@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from math import inf
 
@@ -64,4 +64,8 @@ class Summary:
 
     @property
     def exit_status(self) -> int:
-        return next((int(fault) for fault in _GRAVEST_FIRST if fault in self.faults), 0)
+        return exit_status(self.faults)
+
+
+def exit_status(faults: Container[Fault]) -> int:
+    return next((fault.value for fault in _GRAVEST_FIRST if fault in faults), 0)

@@ -15,6 +15,7 @@ from xdsl.results.wording import (
     listed,
     measure_text,
     remarks,
+    row_title,
     seconds_text,
     value_text,
 )
@@ -35,9 +36,7 @@ def text_report(results: Iterable[Result], summary: Summary, style: Style) -> It
 
 
 def result_text(result: Result, style: Style) -> str:
-    title = result.query
-    if result.row is not None:
-        title += f", row {result.row}" + (f" ({result.id})" if result.id is not None else "")
+    title = row_title(result.query, result.row, result.id)
     proof = ", numeric proof" if result.proof == "numeric" else ""
     how = style(f"[{result.backend}{proof}, {seconds_text(result.seconds)}]", "dim")
     lines = list(_verdict(result, style))

@@ -37,6 +37,12 @@ def listed(items: Iterable[str], last_joint: str = "and") -> str:
     return f"{', '.join(others)} {last_joint} {last}" if others else last
 
 
+def row_title(query: str, row: int | None, identity: Shown) -> str:
+    if row is None:
+        return query
+    return f"{query}, row {row}" + ("" if identity is None else f" ({identity})")
+
+
 def claim_text(result: Result, answer: Answer) -> str:
     """What an explanation explains."""
     names_class = answer.prediction is not None and result.asked.endswith(")")

@@ -22,7 +22,7 @@ _CONNECTIVES = {
     "implication": "implies",
     "disjunction": "or",
     "conjunction": "and",
-    "negation": "not",
+    "denial": "not",
 }
 # Rules whose children are exactly their node's fields.
 _PLAIN: dict[str, Any] = {

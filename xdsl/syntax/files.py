@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from xdsl.errors import Source, Span, XplError, did_you_mean, located
@@ -39,7 +39,7 @@ def statements_of(source: Source) -> Iterator[ast.Statement]:
 
 
 def _expand(source: Source, seen: set[Path], depth: int) -> Iterator[ast.Statement]:
-    for statement in parse(source):
+    for statement in parse(source).statements:
         if not isinstance(statement, ast.Use):
             yield statement
             continue
@@ -51,3 +51,20 @@ def _expand(source: Source, seen: set[Path], depth: int) -> Iterator[ast.Stateme
         if path.resolve() not in seen:
             seen.add(path.resolve())
             yield from _expand(included, seen, depth + 1)
+
+
+def specs_in(paths: Sequence[Path]) -> list[Path]:
+    """The given files, and the specs below the given folders, outside hidden ones and packages."""
+    specs: list[Path] = []
+    for path in paths or [Path()]:
+        below = (
+            spec
+            for spec in path.rglob("*.xpl")
+            if not any(
+                p.startswith(".") or p == "site-packages" for p in spec.relative_to(path).parts
+            )
+        )
+        specs += sorted(below) if path.is_dir() else [path]
+    if not specs:
+        raise XplError(f"there is no .xpl file in {', '.join(map(str, paths)) or 'this folder'}")
+    return list(dict.fromkeys(specs))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from typing import NamedTuple
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
@@ -35,7 +36,7 @@ def _lark() -> Lark:
     )
 
 
-def tokenize(source: Source) -> list[Token]:
+def _tokenize(source: Source) -> list[Token]:
     """The tokens, without comments and white space."""
     try:
         return list(_lark().lex(source.text))
@@ -43,14 +44,18 @@ def tokenize(source: Source) -> list[Token]:
         raise bad_character(source, error.pos_in_stream or 0) from None
 
 
-def parse(source: Source) -> tuple[ast.Statement, ...]:
+class Parsed(NamedTuple):
+    statements: tuple[ast.Statement, ...]
+    tokens: list[Token]  # as they were read: a line break that ends a constraint is a comma
+
+
+def parse(source: Source) -> Parsed:
     """After a syntax error it goes on at the next statement, to report all of them at once."""
-    tokens = tokenize(source)
+    tokens = _tokenize(source)
     errors: list[XplError] = []
-    statements: tuple[ast.Statement, ...] = ()
     while True:
         try:
-            statements = _parse_tokens(source, tokens)
+            parsed = _parse_tokens(source, tokens)
             break
         except XplError as error:
             errors.append(error)
@@ -63,14 +68,14 @@ def parse(source: Source) -> tuple[ast.Statement, ...]:
             tokens = tokens[next(starts, len(tokens)) :]
     if errors:
         raise SpecErrors(errors)
-    return statements
+    return parsed
 
 
 def span_of(source: Source, token: Token) -> Span:
     return Span(source, token.start_pos or 0, token.end_pos or 0)
 
 
-def _parse_tokens(source: Source, tokens: Sequence[Token]) -> tuple[ast.Statement, ...]:
+def _parse_tokens(source: Source, tokens: Sequence[Token]) -> Parsed:
     parser = _lark().parse_interactive("")
     fed: list[Token] = []
     try:
@@ -79,7 +84,7 @@ def _parse_tokens(source: Source, tokens: Sequence[Token]) -> tuple[ast.Statemen
                 token = token.update(type="NAME")
             parser.feed_token(token)
             fed.append(token)
-        return build(parser.feed_eof(fed[-1] if fed else None), source)
+        return Parsed(build(parser.feed_eof(fed[-1] if fed else None), source), fed)
     except UnexpectedToken as error:
         # LALR may reduce before it sees the error, so ask a fresh parser what would have fitted.
         parser = _lark().parse_interactive("")

@@ -1,0 +1,1 @@
+"""Specs as tests: recorded answers, their differences, and reports for CI."""
