@@ -7,7 +7,18 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from xdsl.ir.domains import Box, narrowed
-from xdsl.ir.formulas import BARE, FALSE, Formula, Predicts, Same, Within, about, calls_in, conjuncts, negate
+from xdsl.ir.formulas import (
+    BARE,
+    FALSE,
+    Formula,
+    Predicts,
+    Same,
+    Within,
+    about,
+    calls_in,
+    conjuncts,
+    negate,
+)
 from xdsl.ir.models import Branch, DecisionTree, Leaf, Model
 from xdsl.ir.problem import Problem
 from xdsl.ir.simplify import Known, propagate
