@@ -86,7 +86,7 @@ class ClpSession(Session):
         floor: Bound = -inf
         best: Optimum | Refuted | Unbounded = Refuted()
         try:
-            for line in self._ask(f"least({self._name})"):
+            for line in self._ask(f"minimum({self._name})"):
                 match line:
                     case ["floor", bound]:
                         floor = _number(bound)

@@ -1,4 +1,4 @@
-"""A lowered program as the Prolog facts that store.pl describes."""
+"""A lowered program as the Prolog facts that schema.pl describes."""
 
 from __future__ import annotations
 

@@ -30,7 +30,7 @@ check(P, Pins) :-
     solve(satisfiable(Theory, Point)),
     report(at(0, Point)).
 
-least(P) :-
+minimum(P) :-
     problem(P, [], Theory),
     objective(P, Sum),
     solve(Theory, _, Store),

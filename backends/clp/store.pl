@@ -1,20 +1,7 @@
 % ---- The store: linear constraints in clpq, and choices that are still open ----
-%
-% A problem P is a set of ground facts, in which an atom such as x3 names an unknown.
-%
-%   unknown(P, Name, Sort, Low, High)    Sort is real, int or bit. An absent bound is `none`.
-%   constraint(P, Condition)
-%   switch(P, Switch, Targets)           One of its paths holds. A tree is a switch.
-%   path(P, Switch, Conditions, Values, Note)        On this path, the targets have these values.
-%   objective(P, Sum)                    To be minimized.
-%
-% A condition compares two sums, or is all(Conditions), any(Conditions) or relu(Y, S, Sum). The last
-% says that Y or S is 0, where other facts say that both are at least 0 and that Y - S = Sum.
 
 :- set_prolog_flag(optimise, true).
-:- use_module(library(clpq), [{}/1, inf/2, inf/4, sup/2, entailed/1, dump/3]).
-:- dynamic unknown/5, constraint/2, switch/3, path/5, objective/2.
-:- discontiguous unknown/5, constraint/2, switch/3, path/5, objective/2.
+:- use_module(library(clpq), [{}/1, inf/2, inf/4, sup/2, entailed/1]).
 
 % A store is store(Unknowns, Rows, Choices), where Unknowns maps each name to
 %
@@ -148,10 +135,11 @@ inequalities(Row) --> [Row].
 
 scaled_term(Factor, U-Weight, U-Scaled) :- Scaled is Factor*Weight.
 
-post(Terms, Constant, Op) :-
+post(Terms, Constant, Op) :- clpq_form(Terms, Constant, Op, Comparison), {Comparison}.
+
+clpq_form(Terms, Constant, Op, Comparison) :-
     foldl(add_term, Terms, Constant, Sum),
-    Comparison =.. [Op, Sum, 0],
-    {Comparison}.
+    Comparison =.. [Op, Sum, 0].
 
 add_term(u(_, _, X, _, _, _)-Weight, Sum, Sum + Weight*X).
 

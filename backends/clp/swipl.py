@@ -14,6 +14,7 @@ from xdsl.errors import InternalFault, Refusal
 from xdsl.protocol import Deadline, OutOfTime
 
 FOLDER = Path(__file__).parent
+SCHEMA = "schema.pl"
 SOLVER = ("store.pl", "bounds.pl", "search.pl", "theories.pl")
 
 
@@ -25,7 +26,7 @@ class Swipl:
                 hint="install it with `apt install swi-prolog-nox` (Debian, Ubuntu), "
                 "`brew install swi-prolog` or `conda install -c conda-forge swi-prolog`",
             )
-        files = [str(FOLDER / name) for name in (*SOLVER, "server.pl")]
+        files = [str(FOLDER / name) for name in (SCHEMA, *SOLVER, "server.pl")]
         self._process = subprocess.Popen(
             [program, "-q", "-f", "none", "--no-packs", "-g", "serve", "-t", "halt", *files],
             stdin=subprocess.PIPE,
