@@ -100,10 +100,12 @@ class HighsBaseline:
             self._add(s - low * on, -inf, -low)
         return y
 
-    def _add_contest(self, scores: list[Any], spread: float) -> None:
+    def _add_contest(self, sums: list[Any], spread: float) -> None:
         """Some rival's score is at least `bar`, which `_oppose` ties to the predicted class."""
         highs = self._highs
-        bar = highs.addVariable(-inf, inf)
+        bar, *scores = (highs.addVariable(-inf, inf) for _ in range(len(sums) + 1))
+        for score, total in zip(scores, sums, strict=True):
+            self._add(total - score, 0, 0)
         self._rivals = [highs.addBinary() for _ in scores]
         self._ties = [self._add(score - bar, -inf, inf) for score in scores]
         for score, rival in zip(scores, self._rivals, strict=True):

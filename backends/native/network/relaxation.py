@@ -40,36 +40,33 @@ def relax(net: Circuit, goal: Goal, proof: Proof, lp: Tableau) -> None:
             # Slight and unequal costs keep the method from stalling on ties.
             lp.reduced[columns] = -1e-12 * (1 + s * 0.6180339887 % 1)
             columns += 1
-    score = columns - 1
-    lp.reduced[score] = 1.0
+    lp.reduced[columns - 1], lp.lower[sources], lp.upper[sources] = 1.0, -2.0, 2.0
     lp.counts[ROWS], lp.counts[COLUMNS], lp.counts[PIVOTS] = 0, columns, 0
-    least_score, most_score = 0.0, inf
-    for t in range(sums):
-        if proof.high[variables + t] <= 0 if t < units else goal.least[t - units] == -inf:
-            continue
-        form = lp.forms[t, : columns + 1]
-        _express(net, proof, lp, t, form)
-        if t < units:
+    for t in range(units):
+        if proof.high[variables + t] > 0:
+            form = lp.forms[t, : columns + 1]
+            _express(net, proof, lp, t, form)
             if lp.place[variables + t] != ABSENT:
                 _add_unit(net, proof, lp, t, form)
-            continue
-        low = high = form[columns] - goal.least[t - units]
-        for j in range(score):
-            low, high = low + min(form[j], 0.0), high + max(form[j], 0.0)
-        if goal.graded[t - units]:
-            least_score, most_score = min(least_score, low), min(most_score, high)
-        elif low >= 0:
-            continue
-        lp.scales[t] = max(high - low, 1e-6 * net.size[t], 1e-100)
-        _add_row(lp, sources + 1 + t, form, 1 / lp.scales[t])
-    span = max(max(most_score, 0.0) - least_score, 1e-100)
-    lp.lower[sources], lp.upper[sources] = -2.0, 2.0
+    span = 1e-100  # of the score, by which it is scaled
     for t in range(units, sums):
-        unknown = sources + 1 + t
-        if lp.place[unknown] != ABSENT:
+        lp.scales[t] = 0.0
+        if goal.least[t - units] > -inf:
+            form = lp.forms[t, : columns + 1]
+            _express(net, proof, lp, t, form)
+            low = high = form[-1] - goal.least[t - units]
+            for j in range(columns):
+                low, high = low + min(form[j], 0.0), high + max(form[j], 0.0)
             if goal.graded[t - units]:
-                lp.entries[lp.place[unknown], score] = -span / lp.scales[t]
-            lp.upper[unknown] = 2 * (net.size[t] + span) / lp.scales[t]
+                span = max(span, max(high, 0.0) - min(low, 0.0))
+            if goal.graded[t - units] or low < 0:
+                lp.scales[t] = max(high - low, 1e-6 * net.size[t], 1e-100)
+    for t in range(units, sums):
+        if lp.scales[t]:
+            lp.scales[t] = span if goal.graded[t - units] else lp.scales[t]
+            row = _add_row(lp, sources + 1 + t, lp.forms[t, : columns + 1], 1 / lp.scales[t])
+            lp.entries[row, columns - 1] = -1.0 * goal.graded[t - units]
+            lp.upper[sources + 1 + t] = 2 * (net.size[t] + span) / lp.scales[t]
 
 
 def _express(net: Circuit, proof: Proof, lp: Tableau, t: int, form: Floats) -> None:
