@@ -44,6 +44,7 @@ class Spec:
     """A checked spec, with its tables read and its models loaded."""
 
     def __init__(self, source: Source, models: Objects = None, data: Objects = None) -> None:
+        self.source = source
         self.checked = check(list(statements_of(source)), models or {}, data or {})
 
     def queries(self, names: Names = None) -> list[ir.Query]:
@@ -88,7 +89,8 @@ class Spec:
         timeout: float | None = None,
     ) -> Results:
         """All the results. An error is raised, unless it spoils just one row of several."""
-        results = Results(self.stream(query, backend=backend, solver=solver, timeout=timeout))
+        events = self.stream(query, backend=backend, solver=solver, timeout=timeout)
+        results = Results(events, self.source)
         for result in results:
             if result.error is not None and not result.several:
                 raise result.error

@@ -56,6 +56,13 @@ def _seconds(text: str) -> float:
     return seconds
 
 
+def _shape(text: str) -> tuple[int, int]:
+    height, _, width = text.lower().partition("x")
+    if not (height.isdecimal() and width.isdecimal()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a height and a width, such as 28x28")
+    return int(height), int(width)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="xpl", description="Ask provable questions about machine-learning models."
@@ -84,7 +91,11 @@ def _parser() -> argparse.ArgumentParser:
 
     run = command("run", "run", "answer the queries of a spec")
     reads_queries(run)
-    run.add_argument("--format", choices=["text", "json", "jsonl"], help="default: text")
+    formats = ["text", "json", "jsonl", "csv", "html"]
+    run.add_argument("--format", choices=formats, help="default: the extension of FILE, or text")
+    run.add_argument(
+        "--image-shape", type=_shape, metavar="HxW", help="for html: the features are pixels"
+    )
     solves(run)
 
     compile_ = command("compile", "compile", "write a spec's problems for an outside solver")

@@ -7,16 +7,16 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
 from xdsl import api
+from xdsl.cli.formats import format_of, rendering
 from xdsl.cli.output import destination
 from xdsl.errors import XplError
-from xdsl.results.json_format import json_document, json_lines
 from xdsl.results.records import Result
 from xdsl.results.summary import Summary
 from xdsl.results.terminal import Style, error_text
-from xdsl.results.text_format import text_report
 
 
 def main(options: Namespace) -> int:
+    form = format_of(options)
     spec = api.load(options.spec)
     if not spec.queries(options.query):
         raise XplError(f"{options.spec} has no query", hint="add one: `query why: abduce m(F)`")
@@ -31,14 +31,7 @@ def main(options: Namespace) -> int:
     summary = Summary()
     results = _reporting_errors(summary.gathering(events))
     with destination(options.output, spec.checked.files) as file:
-        match options.format:
-            case "json":
-                pieces = json_document(results, summary)
-            case "jsonl":
-                pieces = json_lines(results, summary)
-            case _:
-                pieces = text_report(results, summary, Style.of(file))
-        for piece in pieces:
+        for piece in rendering(form, results, summary, file, spec.source, options.image_shape):
             file.write(piece)
     return summary.exit_status
 

@@ -1,21 +1,30 @@
-"""The results of a run, as Python users get them."""
+"""The results of a run, as Python users get them. Each rendering is imported on first use."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import overload
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, overload
 
-from xdsl.results.json_format import json_document
+from xdsl.errors import Source
 from xdsl.results.records import Result, Skipped
 from xdsl.results.summary import Summary
 from xdsl.results.terminal import Style
-from xdsl.results.text_format import text_report
+from xdsl.saving import replacing
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+File: TypeAlias = str | PathLike[str]
+Shape: TypeAlias = tuple[int, int] | None
 
 
 class Results(Sequence[Result]):
-    def __init__(self, events: Iterable[Result | Skipped]) -> None:
+    def __init__(self, events: Iterable[Result | Skipped], source: Source | None = None) -> None:
         self.summary = Summary()
         self._results = list(self.summary.gathering(events))
+        self._source = source
 
     def __len__(self) -> int:
         return len(self._results)
@@ -30,7 +39,57 @@ class Results(Sequence[Result]):
         return self._results[index]
 
     def __str__(self) -> str:
+        from xdsl.results.text_format import text_report
+
         return "".join(text_report(self, self.summary, Style()))
 
+    def _repr_html_(self) -> str:
+        from xdsl.reports.html_format import notebook_report
+
+        return notebook_report(self, self.summary)
+
     def to_json(self) -> str:
+        from xdsl.results.json_format import json_document
+
         return "".join(json_document(self, self.summary))
+
+    def to_frame(self) -> DataFrame:
+        """One flat row an answer, with the columns of `to_csv`."""
+        from xdsl.reports.flat import frame
+
+        return frame(self)
+
+    @overload
+    def to_csv(self) -> str: ...
+
+    @overload
+    def to_csv(self, path: File) -> None: ...
+
+    def to_csv(self, path: File | None = None) -> str | None:
+        """One flat row an answer, written to `path` or else returned."""
+        from xdsl.reports.csv_format import csv_table
+
+        return _delivered(csv_table(self), path)
+
+    @overload
+    def to_html(self, *, image_shape: Shape = None) -> str: ...
+
+    @overload
+    def to_html(self, path: File, *, image_shape: Shape = None) -> None: ...
+
+    def to_html(self, path: File | None = None, *, image_shape: Shape = None) -> str | None:
+        """A report that stands alone, written to `path` or else returned.
+
+        With `image_shape`, a height and a width, the features are drawn as pixels.
+        """
+        from xdsl.reports.html_format import html_report
+
+        return _delivered(html_report(self, self.summary, self._source, image_shape), path)
+
+
+def _delivered(pieces: Iterable[str], path: File | None) -> str | None:
+    if path is None:
+        return "".join(pieces)
+    with replacing(Path(path)) as file:
+        file.writelines(pieces)
+    return None

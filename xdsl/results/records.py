@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from xdsl.errors import InternalFault, XplError
-from xdsl.ir.domains import Label
-from xdsl.ir.numbers import Number
-from xdsl.ir.spec import Status
+from xdsl.ir.domains import Kind, Label
+from xdsl.ir.numbers import Bound, Number, plain
+from xdsl.ir.spec import Given, Status
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Shown: TypeAlias = Label | None  # a number as JSON prints it, a category, or missing
 Values: TypeAlias = Mapping[str, Shown]  # by feature
@@ -101,6 +104,17 @@ class Answer:
     near_tie: bool = False
     surrogates: tuple[Mimicry, ...] = ()
 
+    @property
+    def size(self) -> int | None:
+        """How many features it has, changes or constrains."""
+        match self:
+            case Answer(features=Mapping() as named) | Answer(changes=Mapping() as named):
+                return len(named)
+            case Answer(constraints=tuple() as constraints):
+                read = ([c.feature] if isinstance(c, Membership) else c.terms for c in constraints)
+                return len({name for names in read for name in names})
+        return None
+
 
 @dataclass(frozen=True, slots=True)
 class Clash:
@@ -119,6 +133,34 @@ class Outcome:
     answers: tuple[Answer, ...] = ()
     more: bool = False
     conflict: tuple[Clash, ...] | None = None
+
+
+class Extent(NamedTuple):
+    """What a feature ranges over. The bounds of categories are positions."""
+
+    kind: Kind
+    low: Bound
+    high: Bound
+    labels: tuple[Label, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """What a report draws the answers against. It is no part of the JSON form."""
+
+    statement: str = ""  # the whole query, as it was written
+    extents: Mapping[str, Extent] = field(default_factory=dict)  # by feature, in declared order
+    given: Mapping[str, Given] = field(default_factory=dict)  # by instance
+    subject: str | None = None  # the instance that is explained, or that changes start from
+
+    def fixed(self, instance: str | None) -> Values:
+        """The values that the spec or the row gives to an instance."""
+        given = self.given.get(instance or "", {})
+        return {
+            name: None if (v := given[i]) is None else e.labels[int(v)] if e.labels else plain(v)
+            for i, (name, e) in enumerate(self.extents.items())
+            if i in given
+        }
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -142,21 +184,41 @@ class Result:
     several: bool = field(default=False, repr=False)  # it is one row of several
     open_instances: tuple[str, ...] = field(default=(), repr=False)
     fault: Fault | None = field(default=None, repr=False)
+    scene: Scene = field(default=Scene(), repr=False, compare=False)
 
     @property
     def size(self) -> int | None:
-        """How many features the first answer has, changes or constrains."""
-        match self.answers[:1]:
-            case [Answer(features=Mapping() as named) | Answer(changes=Mapping() as named)]:
-                return len(named)
-            case [Answer(constraints=tuple() as constraints)]:
-                read = ([c.feature] if isinstance(c, Membership) else c.terms for c in constraints)
-                return len({name for names in read for name in names})
-        return None
+        return self.answers[0].size if self.answers else None
 
     @property
     def value(self) -> float | None:
         return self.answers[0].value if self.answers else None
+
+    # Each rendering is imported when it is first asked for.
+
+    def __str__(self) -> str:
+        from xdsl.results.terminal import Style
+        from xdsl.results.text_format import result_text
+
+        return result_text(self, Style())
+
+    def to_json(self) -> str:
+        """One RESULT object, as a line of `--format jsonl` has it."""
+        from xdsl.results.json_format import json_lines
+        from xdsl.results.summary import Summary
+
+        return "".join(json_lines([self], Summary()))
+
+    def to_frame(self) -> DataFrame:
+        """One flat row an answer."""
+        from xdsl.reports.flat import frame
+
+        return frame([self])
+
+    def _repr_html_(self) -> str:
+        from xdsl.reports.html_format import notebook_card
+
+        return notebook_card(self)
 
 
 class Skipped(NamedTuple):

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from xdsl.clock import now
 from xdsl.errors import InternalFault, XplError
-from xdsl.ir.spec import Query, Spec
+from xdsl.ir.spec import Given, Query, Spec
 from xdsl.protocol import Deadline
 from xdsl.queries.answering import answer
 from xdsl.queries.solver import Backends, Solver
 from xdsl.results.records import Outcome, Result, Skipped
 from xdsl.runner.expectations import judged
+from xdsl.runner.scenes import scene_of
 from xdsl.runner.surrogates import refitted, with_real_classes
 from xdsl.runner.tasks import is_skipped, row_instance, task_of
 
@@ -27,9 +29,10 @@ def run_row(
     solver = Solver(backends, Deadline(timeout or query.timeout or DEFAULT_TIMEOUT))
     outcome, error = Outcome("invalid"), None
     warnings: list[str] = []
+    given: Mapping[str, Given] = {}
     try:
         task, warnings = task_of(query, spec.features, row)
-        task = refitted(task)
+        given, task = task.given, refitted(task)
         if row is not None and is_skipped(task):
             return Skipped(query.name, row)
         outcome = answer(task, solver)
@@ -61,5 +64,6 @@ def run_row(
         message=error.message if error else None,
         error=error,
         warnings=tuple(warnings),
+        scene=scene_of(spec, query, given),
     )
     return judged(result, query)
