@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
 from xdsl.analysis.checker import check
+from xdsl.analysis.memory import Memory
 from xdsl.analysis.names import Report
 from xdsl.errors import Source, XplError, did_you_mean, located
 from xdsl.ir import spec as ir
 from xdsl.protocol import Deadline, Emitter
 from xdsl.queries.answering import posed
-from xdsl.queries.solver import Backends, Solver
+from xdsl.queries.solver import BackendPool, Solver
 from xdsl.results.collection import Results
 from xdsl.results.records import Result, Skipped
 from xdsl.runner.running import run_row
 from xdsl.runner.surrogates import refitted
 from xdsl.runner.tasks import is_skipped, rows_of, task_of
 from xdsl.syntax.files import read_source, statements_of
-
-__all__ = ["Result", "Results", "Spec", "XplError", "load", "parse"]
 
 TARGETS = ("smt", "milp", "clp")
 
@@ -43,9 +41,18 @@ def parse(text: str, *, models: Objects = None, data: Objects = None) -> Spec:
 class Spec:
     """A checked spec, with its tables read and its models loaded."""
 
-    def __init__(self, source: Source, models: Objects = None, data: Objects = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        models: Objects = None,
+        data: Objects = None,
+        memory: Memory | None = None,
+        pool: BackendPool | None = None,
+    ) -> None:
+        statements = list(statements_of(source))
         self.source = source
-        self.checked = check(list(statements_of(source)), models or {}, data or {})
+        self.checked = check(statements, models or {}, data or {}, memory or Memory())
+        self._pool = pool or BackendPool()
 
     def queries(self, names: Names = None) -> list[ir.Query]:
         """The named queries, or else all, in the order of the spec."""
@@ -75,7 +82,7 @@ class Spec:
         timeout: float | None = None,
     ) -> Iterator[Result | Skipped]:
         """Each result as soon as it is ready, in the order of the queries and then of the rows."""
-        with closing(Backends(backend, solver)) as backends:
+        with self._pool.lend(backend, solver) as backends:
             for each in self.queries(query):
                 for row in rows_of(each):
                     yield run_row(self.checked, each, row, backends, timeout)
@@ -102,7 +109,7 @@ class Spec:
             raise XplError(f"there is no target `{target}`", hint=did_you_mean(target, TARGETS))
         emit: Emitter = import_module(f"xdsl.backends.{target}.emit").emit
         problems = []
-        with closing(Backends()) as backends:
+        with self._pool.lend("auto", None) as backends:
             for each in self.queries(query):
                 with located(each.span):
                     for row in rows_of(each):

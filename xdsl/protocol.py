@@ -136,6 +136,7 @@ class Posed:
     task: Task
     problem: Problem
     order: tuple[int, ...] = ()
+    premises: Problem | None = None  # for `verify`, whose problem also negates the claim
 
 
 Emitter: TypeAlias = Callable[[Sequence[Posed]], str]

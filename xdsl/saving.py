@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from typing import TextIO
 
@@ -33,3 +34,8 @@ def replacing(path: Path) -> Iterator[TextIO]:
         raise XplError(f"cannot write {path}: {error.strerror}") from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def named_by_contents(beside: Path, contents: str, suffix: str) -> Path:
+    """A path for a file that goes with another. Writing it can replace no different file."""
+    return beside.with_suffix(f".{sha256(contents.encode()).hexdigest()[:8]}{suffix}")

@@ -10,6 +10,7 @@ from pathlib import Path
 from xdsl.analysis.constraints import Stated, block_constraints, conditions_of
 from xdsl.analysis.features import features_of
 from xdsl.analysis.instances import instance_of
+from xdsl.analysis.memory import Memory
 from xdsl.analysis.models import from_object, model_of
 from xdsl.analysis.names import Environment, Namespace
 from xdsl.analysis.queries import query_of
@@ -22,10 +23,13 @@ from xdsl.syntax import ast
 
 
 def check(
-    statements: Sequence[ast.Statement], objects: Mapping[str, object], frames: Mapping[str, object]
+    statements: Sequence[ast.Statement],
+    objects: Mapping[str, object],
+    frames: Mapping[str, object],
+    memory: Memory,
 ) -> Spec:
     """`objects` and `frames` are models and tables from Python, which the spec may name."""
-    env = Environment()
+    env = Environment(memory)
     _declare(statements, env, objects, frames)
     env.tables.resolve_declared()
     env.set_features(features_of(statements, env))
@@ -72,7 +76,7 @@ def _declare(
                 case ast.Distance(_, name):
                     env.distances.declare(name, partial(_distance, statement, env))
     for text, frame in frames.items():
-        env.tables.provide(text, partial(from_frame, frame, text))
+        env.tables.provide(text, partial(from_frame, frame, text, env))
     for text, fitted in objects.items():
         env.models.provide(text, partial(from_object, text, fitted, env))
     env.groups.provide("nominal", partial(_of_kind, env, nominal=True))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from math import inf
 from typing import cast, get_args
 
@@ -49,6 +49,7 @@ def _from_table(
 
     dataset, domain = env.tables[statement.table], statement.domain
     by_column = {dataset.table.find(feature.name): feature for feature in known}
+    infer = env.memory.recall(lambda: cache(partial(infer_feature, dataset.table)), dataset.table)
     features = []
     for column in dataset.table.columns:
         if column in by_column:
@@ -60,7 +61,7 @@ def _from_table(
         elif domain is not None and domain.step is not None:
             raise XplError("a step needs a range to start from", domain.step.span)
         else:
-            feature = infer_feature(dataset.table, column, _kind(domain) if domain else None)
+            feature = infer(column, _kind(domain) if domain else None)
             if domain is not None and domain.or_missing:
                 feature = replace(feature, domain=replace(feature.domain, missing=True))
             width = _width(feature.kind, feature.domain.low, feature.domain.high)

@@ -149,10 +149,10 @@ def _comparison(left: ast.Expression, op: str, right: ast.Expression, context: C
     # A literal means a label if the other side has labels, so that side goes first.
     if _is_literal(left, context) and (op in (">", ">=") or not _is_literal(right, context)):
         b = operand(right, context)
-        a = _beside(left, b, right, context)
+        a = _beside(left, b, context)
     else:
         a = operand(left, context)
-        b = _beside(right, a, left, context)
+        b = _beside(right, a, context)
     if relation in ("=", "!=") and (equality := _between_labels(a, b, relation, context)):
         return equality
     if isinstance(a, Sigmoid) or isinstance(b, Sigmoid):
@@ -188,25 +188,26 @@ def _labels(value: Operand, context: Context) -> tuple[Label, ...]:
     return context.feature(value).labels if isinstance(value, Var) else ()
 
 
-def _beside(
-    expression: ast.Expression, other: Operand, written: ast.Expression, context: Context
-) -> Operand:
+def _beside(expression: ast.Expression, other: Operand, context: Context) -> Operand:
     """The operand, where a label of the other side stands for its position."""
-    labels = _labels(other, context)
+    if not (labels := _labels(other, context)) or not isinstance(other, Var | Prediction):
+        return operand(expression, context)
+    owner = other.model if isinstance(other, Prediction) else context.feature(other)
     noun = "class" if isinstance(other, Prediction) else "category"
-    if labels and _is_literal(expression, context):
-        return Sum((), literals.position(expression, labels, written.span.text, noun))
-    if isinstance(expression, ast.Name) and find_label(labels, expression.text) is not None:
-        name = expression.text
-        if name not in context.env.positions:  # a model's name, which means nothing here
-            return Sum((), literals.position(expression, labels, written.span.text, noun))
+    name = expression.text if isinstance(expression, ast.Name) else None
+    is_label = name is not None and find_label(labels, name) is not None
+    if is_label and name in context.env.positions:
         hint = f'write "{name}" for the {noun}, or rename the feature'
         raise XplError(f"`{name}` is both a feature and a {noun}", expression.span, hint)
-    value = operand(expression, context)
-    ordinal = isinstance(other, Var) and context.feature(other).kind == "ordinal"
-    if labels and not ordinal and not _labels(value, context):
+    if is_label or _is_literal(expression, context):
+        return Sum((), literals.position(expression, owner))
+    if isinstance(other, Var) and context.feature(other).kind == "ordinal":
+        return operand(expression, context)
+    # `Never-married` parses as a subtraction, and its halves are not the user's mistake.
+    value = Sum() if isinstance(expression, ast.Arithmetic) else operand(expression, context)
+    if not _labels(value, context):
         hint = f'if that is its name, write "{expression.span.text}"'
-        raise XplError(f"expected a {noun} of `{written.span.text}`", expression.span, hint)
+        raise XplError(f"expected a {noun} of `{owner.name}`", expression.span, hint)
     return value
 
 

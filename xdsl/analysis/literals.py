@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from xdsl.errors import XplError, did_you_mean
 from xdsl.ir.domains import Feature, Label, Value, find_label
+from xdsl.ir.models import Model
 from xdsl.ir.numbers import Number, divide, number_text, plain, whole
+from xdsl.loaders.spelling import folded
 from xdsl.syntax import ast
 
 _WORDS = {"true": True, "false": False, "none": None}
@@ -56,10 +58,17 @@ def label(expression: ast.Expression) -> Label:
     raise XplError("expected a category or a class", expression.span, hint)
 
 
-def position(expression: ast.Expression, labels: Sequence[Label], owner: str, noun: str) -> int:
-    """Which of the categories or classes of `owner` is meant."""
-    if (found := find_label(labels, wanted := label(expression))) is None:
-        cause = f"`{owner}` has no {noun} `{wanted}`"
+def position(expression: ast.Expression, owner: Feature | Model) -> int:
+    """Which category or class is meant. Those from a table may differ in case and spacing."""
+    if isinstance(owner, Feature):
+        labels, noun, from_table = owner.labels, "category", owner.inferred
+    else:
+        labels, noun, from_table = owner.classes, "class", owner.accuracy is not None
+    found = find_label(labels, wanted := label(expression))
+    if found is None and from_table:
+        found = find_label([folded(str(each)) for each in labels], folded(str(wanted)))
+    if found is None:
+        cause = f"`{owner.name}` has no {noun} `{wanted}`"
         raise XplError(cause, expression.span, did_you_mean(wanted, labels))
     return found
 
@@ -73,7 +82,7 @@ def feature_value(expression: ast.Expression, feature: Feature) -> Value:
             raise XplError(f"`{feature.name}` cannot be missing", span, hint)
         return None
     if feature.labels:
-        return position(expression, feature.labels, feature.name, "category")
+        return position(expression, feature)
     if (value := number(expression)) in domain:
         return value
     given = f"`{feature.name}` cannot be {number_text(value)}"

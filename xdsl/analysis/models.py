@@ -58,7 +58,10 @@ def from_object(name: str, fitted: object, env: Environment) -> Model:
     from xdsl.loaders.models.binding import bind
     from xdsl.loaders.models.estimators import convert
 
-    return bind(convert(fitted), name, env.features)
+    features = env.features
+    return env.memory.recall(
+        lambda: bind(convert(fitted), name, features), name, features, of=fitted
+    )
 
 
 def _hand_written(name: str, root: ast.Branch | ast.Leaf, env: Environment) -> Model:
@@ -84,12 +87,14 @@ def _hand_written(name: str, root: ast.Branch | ast.Leaf, env: Environment) -> M
             if any(model in env.surrogates for model, _ in calls_in(condition)):
                 raise XplError("a tree cannot call a surrogate", hint="ask about each directly")
         nodes.append(Branch(condition, children[index], children[index] + 1, node.condition.span))
-    return Model(name, DecisionTree(tuple(nodes)), tuple(classes), link=Link("identity"))
+    model = Model(name, DecisionTree(tuple(nodes)), tuple(classes), link=Link("identity"))
+    called = calls_in(*(node.condition for node in nodes if isinstance(node, Branch)))
+    return env.memory.recall(lambda: model, name, env.features, root.span.text, called)
 
 
 def _leaf(leaf: ast.Leaf, classes: Sequence[Label]) -> Leaf:
     """The other classes share what the confidence leaves over."""
-    label = literals.position(leaf.label, classes, "this tree", "class")
+    label = find_label(classes, literals.label(leaf.label))
     confidence = literals.number(leaf.confidence) if leaf.confidence else 1
     if not 0 <= confidence <= 1:
         raise XplError("a confidence lies between 0 and 1", leaf.span)
@@ -104,7 +109,10 @@ def _loaded(name: str, written: ast.String, env: Environment) -> Model:
 
     env.files.append(path := folder_of(written.span) / written.text)
     with located(written.span):
-        return bind(read_model(path), name, env.features)
+        features = env.features
+        return env.memory.recall(
+            lambda: bind(read_model(path), name, features), name, features, of=path
+        )
 
 
 def _trained(
@@ -118,7 +126,8 @@ def _trained(
 
     parameters = {k: literals.plain_data(v) for k, v in options_by_name(recipe.options).items()}
     rows = rows_of(dataset, env.features)
-    return train(name, family, rows, dataset.target, env.features, parameters)
+    fit = partial(train, name, family, rows, dataset.target, env.features, parameters)
+    return env.memory.recall(fit, name, env.features, family, dataset, repr(parameters))
 
 
 def _surrogate(
@@ -133,9 +142,10 @@ def _surrogate(
 
     rows = rows_of(env.tables[table], env.features)
     if original.text in objects and not isinstance(objects[original.text], Model):
-        predict, classes = black_box(objects[original.text], env.features, rows)
+        model, fitted = None, objects[original.text]
+        predict, classes = black_box(fitted, env.features, rows)
     else:
-        model = env.models[original]
+        model, fitted = env.models[original], None
         predict, classes = partial(_predict, model), model.classes
     if not classes:
         raise XplError("a surrogate mimics a classifier, not a regressor", original.span)
@@ -149,7 +159,8 @@ def _surrogate(
             centre = tuple(near.given[feature] for feature in range(len(env.features)))
     parameters = {key: literals.plain_data(value) for key, value in options.items()}
     fit = partial(fit_surrogate, name, predict, classes, env.features, rows, parameters=parameters)
-    tree, fidelity = fit(centre)
+    key = name, env.features, model, env.tables[table], centre, repr(parameters)
+    tree, fidelity = env.memory.recall(partial(fit, centre), *key, of=fitted)
     env.surrogates[tree] = Surrogate(tree, fidelity, original.text, predict, near, fit)
     return tree
 

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from xdsl.analysis.memory import Memory
 from xdsl.errors import Span, SpecErrors, XplError, did_you_mean, located
 from xdsl.ir.domains import Feature
 from xdsl.ir.models import Model
 from xdsl.ir.spec import Instance, Surrogate
+from xdsl.loaders.spelling import folded_name
 from xdsl.syntax import ast
 
 if TYPE_CHECKING:
@@ -112,6 +114,7 @@ class Dataset:
 
 @dataclass
 class Environment:
+    memory: Memory = field(default_factory=Memory)
     report: Report = field(default_factory=Report)
     features: tuple[Feature, ...] = ()
     positions: dict[str, int] = field(default_factory=dict)
@@ -135,6 +138,11 @@ class Environment:
         """`others` are further names that the user may have meant."""
         if name.text in self.positions:
             return self.positions[name.text]
+        # A table's column names may differ in case and spacing from one save to the next.
+        wanted, features = folded_name(name.text), enumerate(self.features)
+        alike = [index for index, f in features if f.inferred and folded_name(f.name) == wanted]
+        if len(alike) == 1:
+            return alike[0]
         if not self.features_complete:
             raise AlreadyReported
         names = [*self.positions, *self.other_names, *others]

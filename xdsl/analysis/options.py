@@ -17,7 +17,7 @@ from xdsl.syntax import ast
 
 _EXPLANATION = ("within", "grouped")
 _SUBSETS = ("minimal", "weights", "limit", *_EXPLANATION)
-_OPTIONS: dict[QueryKind, tuple[str, ...]] = {
+OPTIONS: dict[QueryKind, tuple[str, ...]] = {
     "abduce": ("order", "ranked", "inflate", *_SUBSETS),
     "contrast": _SUBSETS,
     "attribute": _EXPLANATION,
@@ -31,10 +31,10 @@ Options = Mapping[str, ast.Expression]
 
 
 def options_of(query: ast.Query, kind: QueryKind) -> Options:
-    allowed = (*_OPTIONS[kind], "timeout")
+    allowed = (*OPTIONS[kind], "timeout")
     for _, name, _ in query.options:
         if name.text not in allowed:
-            takers = ", ".join(f"`{k}`" for k, names in _OPTIONS.items() if name.text in names)
+            takers = ", ".join(f"`{k}`" for k, names in OPTIONS.items() if name.text in names)
             hint = f"it is for {takers}" if takers else did_you_mean(name.text, allowed)
             raise XplError(f"`{kind}` has no option `{name.text}`", name.span, hint)
     return options_by_name(query.options)

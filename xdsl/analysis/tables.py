@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.analysis.formulas import formula
@@ -27,26 +28,30 @@ def dataset_of(data: ast.Data, env: Environment, frames: Mapping[str, object]) -
         if isinstance(origin, ast.String):
             from xdsl.loaders.tables import read_table
 
-            table = read_table(origin.text, folder_of(data.span))
+            env.files.append(path := folder_of(data.span) / origin.text)
+            read = partial(read_table, origin.text, folder_of(data.span))
+            table = env.memory.recall(read, origin.text, of=path if path.is_file() else None)
             dataset = Dataset(table, table.default_target, None)
-            if (path := folder_of(data.span) / origin.text).is_file():
-                env.files.append(path)
         elif origin.text == data.name.text and origin.text in frames:
-            dataset = from_frame(frames[origin.text], origin.text)
+            dataset = from_frame(frames[origin.text], origin.text, env)
         else:
             dataset = env.tables[origin]
     table = dataset.table
+    if where := data.where:
+        table = env.memory.recall(partial(_filtered, table, where), table, where.span.text)
     return Dataset(
-        _filtered(table, data.where) if data.where else table,
+        table,
         _column(table, data.target) if data.target else dataset.target,
         _column(table, data.identity) if data.identity else dataset.identity,
     )
 
 
-def from_frame(frame: object, name: str) -> Dataset:
+def from_frame(frame: object, name: str, env: Environment) -> Dataset:
     from xdsl.loaders import tables
 
-    return Dataset(tables.from_frame(frame, name), None, None)
+    return Dataset(
+        env.memory.recall(lambda: tables.from_frame(frame, name), name, of=frame), None, None
+    )
 
 
 def rows_of(

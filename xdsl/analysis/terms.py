@@ -209,7 +209,7 @@ def _model_output(call: ast.Call, context: Context) -> Sum | Sigmoid:
     model, instance = prediction
     with located(call.span):
         if rest:
-            label = literals.position(rest[0], model.classes, model.name, "class")
+            label = literals.position(rest[0], model)
             value = (score if name == "score" else outputs.probability)(model, instance, label)
             text = f"{name}({model.name}({instance}), {quote_label(model.classes[label])})"
         else:

@@ -83,6 +83,10 @@ def _parser() -> argparse.ArgumentParser:
     def writes(added: argparse.ArgumentParser) -> None:
         added.add_argument("-o", "--output", type=Path, metavar="FILE", help="write to this file")
 
+    def opens_models(added: argparse.ArgumentParser) -> None:
+        warning = "open a pickle, which can run any code"
+        added.add_argument("--trust-pickle", action="store_true", help=warning)
+
     def solves(added: argparse.ArgumentParser) -> None:
         backends = ["auto", "native", "smt", "milp", "clp"]
         added.add_argument("--backend", choices=backends, default="auto", help="default: auto")
@@ -108,9 +112,7 @@ def _parser() -> argparse.ArgumentParser:
     import_ = command("import", "importing", "convert a model to xpl's own JSON")
     import_.add_argument("model", type=Path, metavar="MODEL")
     writes(import_)
-    import_.add_argument(
-        "--trust-pickle", action="store_true", help="open a pickle, which can run any code"
-    )
+    opens_models(import_)
 
     test = command("test", "testing", "run specs against their checks and recorded answers")
     test.add_argument("paths", type=Path, nargs="*", metavar="PATH", help="default: this folder")
@@ -121,6 +123,17 @@ def _parser() -> argparse.ArgumentParser:
     fmt = command("fmt", "fmt", "format specs in place")
     fmt.add_argument("paths", type=Path, nargs="*", metavar="PATH", help="default: this folder")
     fmt.add_argument("--check", action="store_true", help="change nothing; fail if any would")
+
+    init = command("init", "init", "draft a spec from a table and a model")
+    init.add_argument("data", metavar="DATA")
+    init.add_argument("--model", type=Path, metavar="FILE", help="default: train a tree")
+    init.add_argument("--target", metavar="COLUMN", help="default: the last that is no input")
+    writes(init)
+    opens_models(init)
+
+    repl = command("repl", "repl", "converse about a spec")
+    repl.add_argument("spec", type=Path, nargs="?", metavar="SPEC")
+    solves(repl)
 
     examples = command("examples", "examples", "list or copy the bundled specs")
     examples.add_argument("folder", type=Path, nargs="?", metavar="FOLDER", help="copy them here")

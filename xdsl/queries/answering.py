@@ -55,7 +55,7 @@ def posed(task: Task, solver: Solver) -> Posed:
     """The problem that `xpl compile` writes."""
     goal = task.query.goal
     if isinstance(goal, Verify):
-        return Posed(task, refutation(goal, pose(task)))
+        return Posed(task, refutation(goal, pose(task)), premises=pose(task))
     if not isinstance(goal, Explain):
         return Posed(task, pose(task))
     if (facts := evidence(task, goal, solver)) is None:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import TypeVar
+from weakref import finalize
 
 from xdsl.clock import uncounted
 from xdsl.errors import Refusal, XplError, did_you_mean
@@ -41,6 +43,30 @@ class Backends:
     def close(self) -> None:
         while self._loaded:
             self._loaded.popitem()[1].close()
+
+
+class BackendPool:
+    """Keeps back ends from run to run, with all that they have prepared."""
+
+    def __init__(self) -> None:
+        self._idle: dict[tuple[str, str | None], Backends] = {}
+        finalize(self, _close_all, self._idle)
+
+    @contextmanager
+    def lend(self, choice: str, solver: str | None) -> Iterator[Backends]:
+        backends = self._idle.pop((choice, solver), None) or Backends(choice, solver)
+        try:
+            yield backends
+        except BaseException:  # an interrupted solver is in no state to go on from
+            backends.close()
+            raise
+        if self._idle.setdefault((choice, solver), backends) is not backends:
+            backends.close()
+
+
+def _close_all(idle: Mapping[tuple[str, str | None], Backends]) -> None:
+    for backends in idle.values():
+        backends.close()
 
 
 class Solver:

@@ -1,0 +1,170 @@
+"""Drafts a spec from a table and, if there is one, a model."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from xdsl.errors import Source, XplError, did_you_mean
+from xdsl.ir.domains import Feature
+from xdsl.ir.models import DecisionTree, Model
+from xdsl.ir.numbers import number_text
+from xdsl.loaders.inference import infer_feature
+from xdsl.loaders.models.binding import bind
+from xdsl.loaders.models.saved import SavedModel
+from xdsl.loaders.models.steps import Bin, Code, Known, Whole, lineage
+from xdsl.loaders.rows import TableRows
+from xdsl.loaders.tables import Table, read_table
+from xdsl.syntax.editing import path_text
+from xdsl.syntax.formatter import formatted
+from xdsl.syntax.quoting import quote_label, quote_name
+
+_IDENTIFIER = re.compile(r"(?i)^(id|uuid|key)$|[ _-]id$|(?-i:[a-z]I[dD]$)")
+
+
+def draft(
+    location: str, folder: Path, target: str | None, saved: tuple[Path, SavedModel] | None
+) -> str:
+    """A spec for `folder`. Without a saved model, it trains a tree."""
+    table = read_table(location, Path())
+    columns, target, identity = _roles(table, target, saved[1] if saved else None)
+    if saved:
+        features = _accepted(saved[1], columns, table)
+        model, definition = bind(saved[1], "m", features), f"load({path_text(saved[0], folder)})"
+    else:
+        from xdsl.loaders.training import train
+
+        assert target is not None
+        features = [infer_feature(table, column) for column in columns]
+        rows = TableRows(table, features, range(table.height))
+        model = train("m", "tree", rows, target, features, {"max_depth": 4})
+        definition = "train(tree, d, max_depth = 4)"
+    origin = f'"{location}"' if table.default_target else path_text(Path(location), folder)
+    clauses = [f"target {quote_name(target)}"] if target else []
+    clauses += [f"id {quote_name(identity)}"] if identity else []
+    name = "m" if "m" not in table.columns else "the_model"
+    declarations = "\n".join(map(_declaration, features))
+    text = f"""
+        # Questions about a model. Answer them with `xpl run`.
+
+        data d = {origin} {" ".join(clauses)}
+
+        # These are the ranges and categories in the table. Every answer is proved within them,
+        # and distances divide by their widths, so make them what is really possible.
+        {declarations}
+
+        model {name} = {definition}
+
+        # The case to explain. `d[*]` runs each query on every row.
+        instance F = d[{_first_good_row(table, features)}]
+        {_questions(model, name, features)}
+    """
+    return formatted(Source("<draft>", text))
+
+
+def _questions(model: Model, name: str, features: Sequence[Feature]) -> str:
+    first = quote_name(features[0].name)
+    if model.classes:
+        other, claim = f"{name}(CE) != {name}(F)", f"{name}(F)"
+        why = f"# Which of F's values force its prediction?\nquery why: abduce {claim}\n"
+    else:
+        other = f"{name}(CE) > {name}(F)"
+        why = f"# How high can the prediction go?\nquery highest: maximize {name}(CE)\n"
+    path = f"\n# Which path of the tree does F take?\nquery path: rule {name}(F)\n"
+    return f"""
+        # A contrast: any instance with another outcome.
+        instance CE where {other}
+
+        # What a person can change, for example:
+        feasibility {{
+          # same(F, CE: {first})
+        }}
+
+        {why}
+        # What is the least change that gives another outcome?
+        query nearest: minimize l1(F, CE)
+        {path if isinstance(model.body, DecisionTree) else ""}
+    """
+
+
+def _roles(
+    table: Table, target: str | None, saved: SavedModel | None
+) -> tuple[list[str], str | None, str | None]:
+    """The columns of the features, of the class and of the id."""
+    if target is not None and table.find(target) is None:
+        cause = f"{table.name} has no column `{target}`"
+        raise XplError(cause, hint=did_you_mean(target, table.columns))
+    names = saved.input_names if saved else None
+    spare = [column for column in table.columns if not (names and _is_input(column, names, table))]
+    surplus = len(table.columns) - saved.input_count if saved and not names else len(spare)
+    identities = [column for column in spare if _is_identity(column, table)]
+    others = [column for column in spare if column not in identities]
+    target = table.find(target) if target else others[-1] if others and surplus else None
+    identities = [column for column in identities if column != target][: surplus - bool(target)]
+    left_out = spare if names else [target, *identities]
+    columns = [column for column in table.columns if column not in left_out]
+    if not columns or not (saved or target):
+        raise XplError(f"{table.name} does not have the columns that the model needs")
+    return columns, target, next(iter(identities), None)
+
+
+def _is_input(column: str, names: Sequence[str], table: Table) -> bool:
+    """As itself, or through the columns that `pandas.get_dummies` made of it."""
+    found = [table.find(name) for name in names]
+    dummies = (name for name, match in zip(names, found, strict=True) if match is None)
+    return column in found or any(name.startswith(f"{column}_") for name in dummies)
+
+
+def _is_identity(column: str, table: Table) -> bool:
+    cells = [table.cell(column, row) for row in range(table.height)]
+    is_text = all(isinstance(cell, str) for cell in cells) and table.height > 20
+    return len(set(cells)) == len(cells) and (is_text or bool(_IDENTIFIER.search(column)))
+
+
+def _accepted(saved: SavedModel, columns: list[str], table: Table) -> list[Feature]:
+    """Nominal where the model reads codes, and `or missing` only where it takes missing values."""
+    inputs = [table.find(name) for name in saved.input_names or columns]
+    coded = {
+        inputs[origin]
+        for origin, chain in map(lineage, saved.body.columns)
+        if any(isinstance(link.step, Known | Code | Whole) for link in chain)
+        and not any(isinstance(link.step, Bin) for link in chain)
+    }
+    inferred = [infer_feature(table, c, "nominal" if c in coded else None) for c in columns]
+    features = [replace(f, domain=replace(f.domain, missing=False)) for f in inferred]
+    for index, feature in enumerate(inferred):
+        if feature.domain.missing:
+            with suppress(XplError):
+                bind(saved, "m", trial := [*features[:index], feature, *features[index + 1 :]])
+                features = trial
+    return features
+
+
+def _first_good_row(table: Table, features: Sequence[Feature]) -> int:
+    rows = TableRows(table, features, range(table.height))
+    for row in rows.numbers:
+        with suppress(XplError):
+            rows.given(row)
+            return row
+    return 0
+
+
+def _declaration(feature: Feature) -> str:
+    domain = feature.domain
+    if feature.labels:
+        labels = [quote_label(label) + "," for label in feature.labels]
+        lines = [labels[0]]
+        for label in labels[1:]:
+            lines[-1:] = (
+                [f"{lines[-1]} {label}"] if len(lines[-1] + label) < 64 else [lines[-1], label]
+            )
+        listing = "\n".join(lines)[:-1]
+        values = f"{{\n{listing}\n}}" if len(lines) > 1 else f"{{{listing}}}"
+    else:
+        assert not isinstance(domain.low, float) and not isinstance(domain.high, float)
+        values = f"in {number_text(domain.low)}..{number_text(domain.high)}"
+    values += " or missing" * domain.missing
+    return f"feature {quote_name(feature.name)}: {feature.kind} {values}"
