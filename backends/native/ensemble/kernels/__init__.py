@@ -1,0 +1,1 @@
+"""The compiled search. Nothing here allocates: every array comes from the caller."""

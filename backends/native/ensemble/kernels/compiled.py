@@ -1,0 +1,58 @@
+"""How kernels are compiled and cached."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+from zlib import crc32
+
+from numba import njit, typeof
+from numba.core import event
+
+from xdsl.clock import uncounted
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Without reference counts, passing a tuple of arrays is free, and compiling is much quicker.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that only other kernels call."""
+    return cast(F, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def entry(function: F) -> F:
+    """Compile a function that Python calls, and keep it on disk with all that it calls.
+
+    numba uses the user's cache folder where this one is read-only.
+    """
+    # numba watches only the function's own file, so its name vouches for the others.
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    function.__qualname__ += f"_{crc32(sources):08x}"
+    compiled = njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable, so each run compiles
+        compiled.enable_caching()
+
+    def call(*arguments: object) -> object:
+        if not compiled.overloads:
+            with uncounted(), event.install_listener("numba:compile", _Announcer(compiled)):
+                compiled.compile(tuple(map(typeof, arguments)))
+        return compiled(*arguments)
+
+    return cast(F, call)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def __init__(self, compiled: object) -> None:
+        self._compiled = compiled
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"] is self._compiled:
+            logging.getLogger("xpl").info("compiling the engine for ensembles; later runs reuse it")
+
+    def on_end(self, ended: Any) -> None:
+        pass
