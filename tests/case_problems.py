@@ -4,7 +4,7 @@ from fractions import Fraction
 from itertools import product
 from math import inf
 
-from xdsl.ir.domains import INTEGERS, Choice, Feature, Grid, Interval, between
+from xdsl.ir.domains import INTEGERS, Choice, Feature, Grid, between
 from xdsl.ir.formulas import (
     BARE,
     And,

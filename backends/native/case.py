@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from xdsl.errors import Refusal
 from xdsl.ir.domains import Boxes, Interval, Points
 from xdsl.ir.evaluator import Evaluator
-from xdsl.ir.formulas import Distance, Formula, Sum, calls_in
+from xdsl.ir.formulas import Distance, Formula, calls_in, scaled
 from xdsl.ir.models import DecisionTree, Model
 from xdsl.ir.numbers import Bound
 from xdsl.ir.problem import Constraint, Problem
@@ -17,6 +16,7 @@ from .aim import aim_of
 from .boxes import Best, any_point, closest_points, extremes, quanta_of
 from .budgets import Budget, budget_of
 from .cost import Cost, cost_of
+from .refusals import refusal
 from .ties import tied, ties_between
 
 
@@ -58,10 +58,7 @@ class Case:
         """The optimum under boxes and ties alone. None if these or a budget rule the case out."""
         aim, boxes = self.aim, self.problem.boxes
         if not aim.on_boxes:
-            raise Refusal(
-                "the native engine minimizes distances between two instances, or a linear term",
-                hint="a solver back end takes any objective",
-            )
+            raise refusal("minimizes only distances between two instances, or a linear term")
         bound: Bound = aim.constant
         attained, points = True, {}
         if self.cost:
@@ -99,10 +96,6 @@ def broken(constraints: Iterable[Constraint], points: Points) -> list[Constraint
     return [constraint for constraint in constraints if not holds(constraint.formula)]
 
 
-def _free_cost(left: str, right: str, feature_count: int) -> Cost:
-    return cost_of(Sum(((_no_distance(left, right), 1),)), feature_count)
-
-
 @lru_cache(maxsize=64)
-def _no_distance(left: str, right: str) -> Distance:
-    return Distance("l0", left, right, (), ())
+def _free_cost(left: str, right: str, feature_count: int) -> Cost:
+    return cost_of(scaled(Distance("l0", left, right, (), ())), feature_count)

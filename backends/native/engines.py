@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from xdsl.clock import uncounted
-from xdsl.errors import Refusal, located
+from xdsl.errors import located
 from xdsl.ir.formulas import BARE, Sum, calls_in, instances_in
 from xdsl.ir.models import Ensemble
 from xdsl.ir.problem import Constraint, Problem
@@ -15,7 +15,7 @@ from xdsl.protocol import Deadline, Optimum, Refuted, Session, Unbounded
 
 from .boxes import point_near
 from .fan import sole_call
-from .splits import HINT
+from .refusals import refusal
 from .target import Target, target_of
 
 MOST_KEPT = 256
@@ -61,8 +61,7 @@ def share_of(problem: Problem, objective: Sum | None) -> Share | None:
     span = seen[-1].span if seen else None
     others = [name for name in instances_in(*aimed) if name != instance]
     if more or not all(domain.fixed for name in others for domain in problem.boxes[name]):
-        cause = "the native engine takes one ensemble or network on one open instance"
-        raise Refusal(cause, span, HINT)
+        raise refusal("takes one ensemble or network on one open instance", span)
     formulas = tuple(constraint.formula for constraint in seen)
     with located(span):
         target = target_of(formulas) if formulas else Target(model, instance, ((),))

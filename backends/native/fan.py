@@ -7,6 +7,7 @@ from math import inf
 
 import numpy as np
 
+from xdsl.errors import Span
 from xdsl.ir.domains import Box, narrowed
 from xdsl.ir.formulas import And, Compare, Formula, Or, Output, Predicts, Sum, about, calls_in, walk
 from xdsl.ir.models import Model
@@ -38,10 +39,12 @@ class Fan:
         self.leaves = leaves_of(model, case.problem.features)
         self.box = self._reachable_box()
         self.others: list[Constraint] = []  # those that the choice of a leaf may not settle
+        self.span: Span | None = None  # of a constraint that calls the tree
         self.wanted: Flags = np.ones(len(self.leaves.paths), dtype=np.bool_)
         for constraint in case.problem.constraints:
             if sole_call(constraint.formula) == case.tree:
                 self.wanted &= self.leaves.allowed(constraint.formula, self.instance)
+                self.span = constraint.span
             else:
                 self.others.append(constraint)
         for budget in case.budgets:
@@ -69,8 +72,7 @@ class Fan:
     def child(self, leaf: int) -> Problem:
         problem, path = self.case.problem, self.leaves.paths[leaf]
         boxes = {**problem.boxes, self.instance: self.leaves.narrow(self.box, leaf)}
-        span = problem.constraints[0].span if problem.constraints else None
-        rest = (Constraint(about(self.instance, condition), span) for condition in path.rest)
+        rest = (Constraint(about(self.instance, condition), self.span) for condition in path.rest)
         constraints = (*self.others, *rest)
         child = Problem(problem.features, boxes, constraints, problem.objective, problem.anchor)
         if not constraints and self.case.aim.on_boxes:
@@ -83,18 +85,15 @@ class Fan:
         bounds = self._bounds()[leaves]
         for _ in range(len(leaves)):
             best = bounds.argmin()  # few are ever asked for, so sorting would cost more
-            yield (
-                (bound if (bound := float(bounds[best])) > -(HUGE**0.5) else -inf),
-                int(leaves[best]),
-            )
+            bound = float(bounds[best])
+            yield -inf if bound < -(HUGE**0.5) else bound, int(leaves[best])
             bounds[best] = inf
 
     def _bounds(self) -> Floats:
         aim, boxes = self.case.aim, self.case.problem.boxes
         bounds = self._costs(aim.cost) if aim.cost else np.zeros(len(self.wanted))
-        if not aim.understood or any(
-            (o.model, o.instance) != self.case.tree for o, _ in aim.outputs
-        ):
+        read = {(output.model, output.instance) for output, _ in aim.outputs}
+        if not aim.understood or read - {self.case.tree}:
             return bounds - inf
         terms = [float(w) * self.leaves.outputs(output.index) for output, w in aim.outputs]
         for (instance, feature), weight in aim.linear:
@@ -106,8 +105,9 @@ class Fan:
             terms.append(float(weight) * ends)
         if aim.constant:
             terms.append(np.full_like(bounds, float(aim.constant)))
-        for term in terms:
-            bounds += term - np.abs(term) * (SLACK * len(terms))
+        if terms:
+            addends = np.array([bounds, *terms])
+            bounds = addends.sum(axis=0) - np.abs(addends).sum(axis=0) * (SLACK * len(terms))
         return bounds
 
     def _costs(self, cost: Cost) -> Floats:

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from xdsl.errors import Refusal
 from xdsl.ir.domains import Points
 from xdsl.ir.evaluator import Evaluator
-from xdsl.ir.formulas import Formula
+from xdsl.ir.formulas import Formula, Or
 from xdsl.ir.numbers import Bound
 from xdsl.ir.problem import Constraint, Problem
 from xdsl.ir.simplify import propagate
@@ -22,15 +22,14 @@ from .boxes import Best, any_point
 from .case import Case, broken
 from .engines import Engines, Share, share_of
 from .fan import Fan
-from .splits import Allowance, by_alternatives, by_bounds, by_halves, coupling
-
-# What a step takes of the allowance, beside 1 for each case.
-COUPLING = 25
-ENGINE = 25
+from .refusals import COUPLING, ENGINE, SPLIT, Allowance, coupling
+from .splits import by_alternatives, by_bounds, by_halves
 
 
 @dataclass(slots=True)
 class NextLeaf:
+    """A tree's most promising untried leaf. Its bound stands for the later ones too."""
+
     fan: Fan
     leaf: int
     later: Iterator[tuple[float, int]]
@@ -74,7 +73,6 @@ class Frontier:
         self._deadline = deadline
         # By bound, then attained before approached, then stuck last, then depth first.
         self._heap: list[tuple[Bound, bool, bool, int, int, Node]] = []
-        self._late: list[Candidate] = []  # what an engine had found when time ran out
         self._order = count(0, -1)
         self._allowance = Allowance()
         self._add(problem, 0)
@@ -87,7 +85,6 @@ class Frontier:
             try:
                 self._deadline.check()
                 if outcome := self._expand(node, bound, approached, taken):
-                    heappush(heap, entry)
                     return outcome
             except OutOfTime:
                 heappush(heap, entry)
@@ -120,11 +117,8 @@ class Frontier:
             points = {name: any_point(box) for name, box in problem.boxes.items()}
             self._push(Unsolved(case, share, Best(-inf, True, points)), -inf, False, taken)
         elif best := case.relaxed():
-            node = (
-                Unsolved(case, share, best)
-                if share
-                else Candidate(case, best.points, problem.constraints)
-            )
+            candidate = Candidate(case, best.points, problem.constraints)
+            node = Unsolved(case, share, best) if share else candidate
             self._push(node, best.bound, not best.attained, taken)
 
     def _add_leaf(self, fan: Fan, leaves: Iterator[tuple[float, int]], taken: int) -> None:
@@ -143,21 +137,22 @@ class Frontier:
             self._add(node.case.problem, taken)
         elif isinstance(node, Unsolved):
             return self._solve(node, taken)
-        elif bound == -inf:
-            # A ray is known to stay inside plain boxes only.
-            if not node.unchecked:
-                return Unbounded()
-            self._split(node, node.unchecked, taken)
         elif node.unchecked and (failed := broken(node.unchecked, node.points)):
             self._split(node, failed, taken)
+        elif node.unchecked and isinstance(bound, float):
+            # A ray is known to stay inside plain boxes only, so even what holds must be split away.
+            if not (choices := [c for c in node.unchecked if isinstance(c.formula, Or)]):
+                raise coupling(node.unchecked[0])
+            self._split(node, choices, taken)
         else:
-            return Optimum(node.points, bound)
+            self._push(node, bound, approached, taken)
+            return Unbounded() if isinstance(bound, float) else Optimum(node.points, bound)
         return None
 
     def _solve(self, node: Unsolved, taken: int) -> Optimum | None:
         case, share = node.case, node.share
         self._allowance.spend(ENGINE, case.problem)
-        bound, points = node.best.bound, node.best.points
+        bound, attained, points = node.best
         if (objective := case.problem.objective) and objective.parts:
             match self._engines.minimize(share):
                 case Refuted():
@@ -167,17 +162,19 @@ class Frontier:
                 case Optimum(found, least, proved):
                     bound, points = max(bound, least), {**points, **found}
                     if not proved:
-                        self._late.append(Candidate(case, points, share.unseen))
-                        raise OutOfTime
+                        self._push(node, bound, False, taken)
+                        return self._incumbent(Candidate(case, points, share.unseen))
+                    attained = Evaluator(points).value(objective) == bound
         elif isinstance(checked := self._engines.session(share).check(), Found):
             points = {**points, **checked.points()}
         else:
             return None
-        self._push(Candidate(case, points, share.unseen), bound, not node.best.attained, taken)
+        self._push(Candidate(case, points, share.unseen), bound, not attained, taken)
         return None
 
     def _split(self, node: Candidate, failed: Sequence[Constraint], taken: int) -> None:
         problem = node.case.problem
+        self._allowance.spend(SPLIT, problem)
         cases = by_alternatives(problem, failed, node.points)
         if cases is None and node.case.calls and self._settled_by_budget(node, taken):
             return
@@ -207,10 +204,10 @@ class Frontier:
             self._deadline.check()
         return False
 
-    def _incumbent(self) -> Optimum:
+    def _incumbent(self, *latest: Candidate) -> Optimum:
         """The best points that are known to meet every constraint, now that time is up."""
         required = [Constraint(formula) for formula in self._required]
-        nodes = [*self._late, *(entry[-1] for entry in sorted(self._heap)[:100])]
+        nodes = [*latest, *(entry[-1] for entry in sorted(self._heap)[:100])]
         valid = [
             node.points
             for node in nodes

@@ -6,19 +6,19 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
-from math import inf
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from xdsl.errors import Refusal
 from xdsl.ir.domains import Box, Choice, Domain, Feature, Grid, Interval
 from xdsl.ir.formulas import TRUE, Formula, Predicts
 from xdsl.ir.models import DecisionTree, Model
 from xdsl.ir.numbers import Bound, Number
 from xdsl.ir.paths import paths
 from xdsl.ir.simplify import Known
+
+from .refusals import refusal
 
 Flags: TypeAlias = NDArray[np.bool_]  # one for each leaf
 Floats: TypeAlias = NDArray[np.float64]
@@ -101,7 +101,7 @@ class Leaves:
         self.universe = universe
         self.paths = list(islice(paths(model.body, universe), MOST_PATHS + 1))
         if len(self.paths) > MOST_PATHS:
-            raise Refusal(f"`{model.name}` has too many paths for the native engine")
+            raise refusal(f"cannot list all the paths of `{model.name}`")
         self.plain = not any(path.rest for path in self.paths)  # each leaf is exactly its box
         columns = zip(*(path.box for path in self.paths), strict=True)
         self._axes = {
@@ -160,7 +160,7 @@ def _prepared(model: Model, shapes: tuple[int | Grid | None, ...]) -> Leaves:
     universe = (
         Choice(frozenset(range(shape)), shape, True)
         if isinstance(shape, int)
-        else Interval(-inf, inf, missing=True, grid=shape)
+        else Interval(missing=True, grid=shape)
         for shape in shapes
     )
     return Leaves(model, tuple(universe))

@@ -20,7 +20,8 @@ from .engines import Engines, Share, share_of
 from .fan import Fan
 from .frontier import Frontier
 from .leaves import Flags
-from .splits import Allowance, by_alternatives
+from .refusals import SPLIT, Allowance
+from .splits import by_alternatives
 
 
 def _bits(flags: Flags) -> int:
@@ -64,7 +65,7 @@ class Rivals:
             for feature in fan.leaves.used:
                 pin = fan.box[feature].only(cell.anchor[feature])
                 self.keeping.append((1 << feature, _bits(fan.leaves.meets(feature, pin))))
-        self.decisive = fan.leaves.plain and not fan.others and not cell.case.ties
+        self.decisive = fan.leaves.plain and not fan.others
         self._cells: dict[int, Cell | None] = {}
 
     def under(self, pinned: Mask) -> tuple[int, Mask]:
@@ -134,6 +135,7 @@ class Pins:
             elif cell.parts is None:
                 coupled.append(cell)
             else:
+                allowance.spend(SPLIT, cell.case.problem)
                 stack.append(iter(cell.parts))
         return self._settle(coupled, pinned) if coupled else Refuted(core)
 

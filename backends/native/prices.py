@@ -37,9 +37,10 @@ class Prices:
         self, feature: int, own: Domain, other: Domain
     ) -> tuple[Floats | None, Floats | None]:
         """What a feature adds to the sum, and what it offers to the maximum."""
-        cost, axis = self._cost, self._leaves.axis(feature)
-        if (scale := cost.scales[feature]) == 0:
+        cost, scale = self._cost, self._cost.scales[feature]
+        if scale == 0 or (feature not in self._leaves.used and not (own & other).empty):
             return None, None
+        axis = self._leaves.axis(feature)
         differences = axis.differences(own, other, scale)
         summed = float(cost.l1[feature]) * differences
         if count := cost.l0[feature]:

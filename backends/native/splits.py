@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import inf
 
-from xdsl.errors import Refusal
 from xdsl.ir.domains import Boxes, Choice, Domain, Interval, Points
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import (
@@ -33,31 +32,6 @@ from xdsl.ir.simplify import propagate, unary
 from .boxes import extremes
 from .budgets import budget_of
 
-MOST_EFFORT = 50_000  # in cases, for one call
-HINT = "`--backend auto` hands it to a solver"
-
-
-class Allowance:
-    """Hands the problem over to a solver before the cases explode."""
-
-    def __init__(self) -> None:
-        self._left = MOST_EFFORT
-
-    @property
-    def spent(self) -> bool:
-        return self._left < 0
-
-    def spend(self, effort: int, problem: Problem) -> None:
-        self._left -= effort
-        if self.spent:
-            span = next((c.span for c in problem.constraints if c.span), None)
-            raise Refusal("this splits into too many cases for the native engine", span, HINT)
-
-
-def coupling(constraint: Constraint) -> Refusal:
-    cause = "the native engine cannot decide this constraint, which couples features or models"
-    return Refusal(cause, constraint.span, HINT)
-
 
 def by_alternatives(
     problem: Problem, broken: Sequence[Constraint], points: Points
@@ -70,9 +44,8 @@ def by_alternatives(
     others = [constraint for constraint in problem.constraints if constraint is not chosen]
     cases = []
     for way in ways:
-        cases.append(
-            propagate(replace(problem, constraints=(Constraint(way, chosen.span), *others)))
-        )
+        constraints = (Constraint(way, chosen.span), *others)
+        cases.append(propagate(replace(problem, constraints=constraints)))
         if isinstance(opposite := negate(way), Within):  # disjoint cases, where that is free
             others.append(Constraint(opposite))
     return cases
@@ -122,7 +95,7 @@ def by_bounds(
 
 def _implied_bounds(formula: Formula, boxes: Boxes) -> Iterator[Formula]:
     """What each variable must do even if all the others help as much as they can."""
-    if not isinstance(formula, Compare):
+    if not isinstance(formula, Compare) or formula.op == "!=":
         return
     for term in (formula.term, scaled(formula.term, -1))[: 1 + (formula.op == "=")]:
         linear = [(var, weight) for var, weight in term.parts if isinstance(var, Var)]
@@ -139,11 +112,12 @@ def _implied_bounds(formula: Formula, boxes: Boxes) -> Iterator[Formula]:
 def by_halves(problem: Problem, broken: Sequence[Constraint]) -> list[Problem] | None:
     """Halves a finite domain, where fixing such values would leave a constraint on one variable."""
     for constraint in broken:
-        domains = {
-            var: problem.boxes[var.instance][var.feature] for var in _read(constraint.formula)
-        }
+        read = _read(constraint.formula)
+        domains = {var: problem.boxes[var.instance][var.feature] for var in read}
         sizes = sorted((_size(domain), var) for var, domain in domains.items() if not domain.fixed)
-        if 0 < len(sizes) <= 3 and sizes[max(0, len(sizes) - 2)][0] < inf:
+        if not sizes:
+            return []
+        if len(sizes) <= 3 and sizes[max(0, len(sizes) - 2)][0] < inf:
             var = sizes[0][1]
             half = Within(var, _half(domains[var]))
             return [propagate(problem, half), propagate(problem, negate(half))]

@@ -1,20 +1,30 @@
 """Trees and boxes against brute force and against z3. None of these shapes may be refused."""
 
-import os
 from dataclasses import replace
+from itertools import count
 from random import Random
 
 import pytest
 from case_problems import FINITE, REAL, Maker, all_points
+from generators import random_model, random_target
 
 from xdsl.backends.native.backend import create
 from xdsl.ir.evaluator import Evaluator
-from xdsl.ir.formulas import BARE, Same, Var, any_of
+from xdsl.ir.formulas import BARE, Compare, Same, Var, any_of, weighted
 from xdsl.ir.problem import Constraint
 from xdsl.ir.simplify import Known
-from xdsl.protocol import Deadline, Found, Optimum, Refuted, allowed_gap, differing, members
+from xdsl.protocol import (
+    Deadline,
+    Found,
+    Optimum,
+    OutOfTime,
+    Refuted,
+    allowed_gap,
+    differing,
+    members,
+)
 
-SEEDS = int(os.environ.get("XPL_SEEDS", 25))
+SEEDS = 25
 FIXED_F = ["plain", "bounded", "calling", "two trees", "budget", "linear", "output", "coupled"]
 OPEN_F = ["open", "open boxes", "open budget"]
 native = create()
@@ -33,6 +43,10 @@ def solutions(problem):
     return [p for p in all_points(problem.boxes) if all(map(Evaluator(p).holds, problem.formulas))]
 
 
+def least_of(problem, solutions):
+    return min(Evaluator(points).value(problem.objective) for points in solutions)
+
+
 def another_change(problem, points):
     """What `distinct = features` asks after an answer."""
     changed = members(differing(points["CE"], points["F"]))
@@ -49,7 +63,7 @@ def test_optima_match_brute_force(shape):
             assert meets(problem, session.check().points(), required), seed
             best = session.minimize()
             assert meets(problem, best.points, required), seed
-            least = min(Evaluator(points).value(problem.objective) for points in left)
+            least = least_of(problem, left)
             assert best.bound == least == Evaluator(best.points).value(problem.objective), seed
             required.append(another_change(problem, best.points))
             session.require(required[-1])
@@ -98,3 +112,52 @@ def test_checks_under_pins_match_brute_force(shape):
             more = Known(problem.boxes).formula(maker.knowledge(BARE))
             session.require(more)
             problem = replace(problem, constraints=(*problem.constraints, Constraint(more)))
+
+
+@pytest.mark.parametrize("family", ["ensemble", "network"])
+@pytest.mark.parametrize("norm", ["l0", "l1", "linf"])
+def test_budgets_beside_an_engine_match_brute_force(family, norm):
+    for seed in range(SEEDS):
+        maker = Maker(random := Random(seed), FINITE)
+        target = random_target(random, random_model(random, FINITE, family, 2), "CE")
+        limit = weighted([(maker.distance(norm), 1)], -random.choice([1, 2]))
+        formulas = [target, Compare(limit, random.choice(["<", "<="]))]
+        objective = None if norm == "l1" else maker.cost()
+        problem = maker.problem({"F": maker.fixed(), "CE": maker.box}, formulas, objective)
+        session, points = native.open(problem, Deadline()), solutions(problem)
+        if not points:
+            assert session.check() == Refuted(), seed
+            continue
+        assert meets(problem, session.check().points()), seed
+        if objective:
+            best, least = session.minimize(), least_of(problem, points)
+            assert meets(problem, best.points), seed
+            assert best.bound <= least == Evaluator(best.points).value(problem.objective), seed
+
+
+class Countdown(Deadline):
+    def __init__(self, checks):
+        super().__init__()
+        self.checks = checks
+
+    def check(self):
+        self.checks -= 1
+        if self.checks < 0:
+            raise OutOfTime
+
+
+def test_a_search_that_is_cut_short_gives_real_points_and_a_true_bound():
+    cut_short = 0
+    for seed in range(SEEDS):
+        problem = Maker(Random(seed), FINITE).contrast("two trees")
+        points = solutions(problem)
+        for checks in count() if points else ():
+            try:
+                best = native.open(problem, Countdown(checks)).minimize()
+            except OutOfTime:
+                continue
+            assert meets(problem, best.points) and best.bound <= least_of(problem, points), seed
+            if best.proved:
+                break
+            cut_short += 1
+    assert cut_short
