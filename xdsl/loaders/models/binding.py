@@ -12,7 +12,7 @@ from xdsl.ir.models import Body, Layer, Model, Network, Piece
 from xdsl.loaders.models.forks import Forks
 from xdsl.loaders.models.matching import match_inputs
 from xdsl.loaders.models.saved import ROUNDOFF, Layers, SavedModel, Trees
-from xdsl.loaders.models.steps import Column, Numeric, as_number, lineage
+from xdsl.loaders.models.steps import Numeric, as_number, lineage
 from xdsl.loaders.models.views import View, interval
 
 
@@ -21,7 +21,7 @@ def bind(saved: SavedModel, name: str, features: Sequence[Feature]) -> Model:
     body: Body
     cutoff = saved.cutoff
     try:
-        views = _views(saved, features)
+        views = column_views(saved, features)
         if isinstance(saved.body, Layers):
             body = _network(saved.body, views)
         elif _is_single_tree(saved, saved.body):
@@ -33,8 +33,9 @@ def bind(saved: SavedModel, name: str, features: Sequence[Feature]) -> Model:
     return Model(name, body, saved.classes, cutoff, saved.link, ROUNDOFF[saved.arithmetic])
 
 
-def _views(saved: SavedModel, features: Sequence[Feature]) -> list[View]:
-    views: dict[Column, View] = {at: view for at, view in match_inputs(saved, features).items()}
+def column_views(saved: SavedModel, features: Sequence[Feature]) -> list[View]:
+    """A view of each column that the trees or the layers read."""
+    views = match_inputs(saved, features)
     for column in saved.body.columns:
         for link in lineage(column)[1]:
             if link not in views:
@@ -78,4 +79,4 @@ def _pieces(view: View) -> tuple[Piece, ...]:
         low = runs.pop()[0] if runs and runs[-1][2] == line else stretch.low
         runs.append((low, stretch.high, line))
     pieces = [Piece(interval(low, high, view.grid), *line) for low, high, line in runs if any(line)]
-    return (*pieces, Piece(ONLY_MISSING, 0.0, absent)) if absent else tuple(pieces)
+    return tuple(pieces) if absent is None else (*pieces, Piece(ONLY_MISSING, 0.0, absent))

@@ -2,79 +2,122 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 
 from xdsl.errors import XplError, did_you_mean
-from xdsl.ir.domains import Feature, find_label
+from xdsl.ir.domains import Feature, Label, find_label
 from xdsl.loaders.models.saved import SavedModel
-from xdsl.loaders.models.steps import Cell, Is, as_number, lineage
+from xdsl.loaders.models.steps import Cell, Column, Derived, Is, as_number, lineage
 from xdsl.loaders.models.views import View
+from xdsl.loaders.spelling import folded, folded_name
 
 
-def match_inputs(saved: SavedModel, features: Sequence[Feature]) -> dict[int, View]:
+def match_inputs(saved: SavedModel, features: Sequence[Feature]) -> dict[Column, View]:
     """A view of each input, but for those that the model's pipeline drops."""
+    chains: dict[int, set[Derived]] = defaultdict(set)
+    for origin, chain in map(lineage, saved.body.columns):
+        chains[origin].update(chain)
     views = [View.of(index, feature) for index, feature in enumerate(features)]
-    if (names := saved.input_names) is None:
-        if len(features) != saved.input_count:
-            raise XplError(
-                f"the model has {saved.input_count} unnamed inputs, "
-                f"but the spec has {len(features)} features",
-                hint="declare one feature for each input, in the model's order, "
-                "or fit the model on a data frame so that its inputs have names",
-            )
-        return dict(enumerate(views))
-    by_name = {view.feature.name: view for view in views}
-    inputs = set(names)
-    spare = [view for view in views if view.feature.name not in inputs]
-    read = sorted({lineage(column)[0] for column in saved.body.columns})
-    return {at: by_name.get(names[at]) or _indirect(names[at], spare) for at in read}
-
-
-def _underscored(name: object) -> str:
-    """LightGBM writes the spaces in a name as underscores."""
-    return str(name).replace(" ", "_")
-
-
-def _indirect(name: str, spare: list[View]) -> View:
-    found = [view for view in spare if _underscored(view.feature.name) == name]
-    found = found or [
-        view.after(Is((value,))) for view in spare for value in _dummy_values(name, view.feature)
-    ]
-    if len(found) > 1:
+    if saved.input_names is not None:
+        views = _by_name(saved.input_names, sorted(chains), views)
+    elif len(features) == saved.input_count:
+        views = [views[at] for at in sorted(chains)]
+    else:
         raise XplError(
-            f"the model's input `{name}` fits both `{found[0].feature.name}` "
-            f"and `{found[1].feature.name}`",
-            hint="rename one of them and fit the model again",
+            f"the model has {saved.input_count} unnamed inputs, "
+            f"but the spec has {len(features)} features",
+            hint="declare one feature for each input, in the model's order, "
+            "or fit the model on a data frame so that its inputs have names",
         )
-    if found:
-        return found[0]
-    choices = [view.feature.name for view in spare]
-    for feature in (view.feature for view in spare):
-        if feature.labels and name.startswith(f"{feature.name}_"):
-            category = name.removeprefix(f"{feature.name}_")
+    return {
+        at: _respelled(view, {cell for link in chains[at] for cell in link.step.mentions()})
+        for at, view in zip(sorted(chains), views, strict=True)
+    }
+
+
+def _by_name(names: tuple[str, ...], wanted: list[int], views: list[View]) -> list[View]:
+    exact = {view.feature.name: view for view in views}
+    spare: dict[str, list[View]] = defaultdict(list)  # by folded name
+    for name in sorted(exact.keys() - names):
+        spare[folded_name(name)].append(exact[name])
+    claimed: dict[int, str] = {}
+
+    def match(name: str) -> View:
+        if name in exact:
+            return exact[name]
+        alike = spare.get(folded_name(name))
+        # `pandas.get_dummies` joins a feature and a value with an underscore.
+        stems = [
+            (view, name[at + 1 :])
+            for at, letter in enumerate(name)
+            if letter == "_"
+            for view in spare.get(folded_name(name[:at]), ())
+        ]
+        found = alike or [
+            view.after(Is((value,)))
+            for view, suffix in stems
+            for value in _values_called(suffix, view.feature)
+        ]
+        if not found:
+            raise _unmatched(name, stems, [view for views in spare.values() for view in views])
+        if len(found) > 1:
             raise XplError(
-                f"the model reads `{name}`, which is no feature, "
-                f"and `{feature.name}` has no category `{category}`",
-                hint=did_you_mean(category, feature.labels),
+                f"the model's input `{name}` fits `{found[0].feature.name}` "
+                f"as well as `{found[1].feature.name}`",
+                hint="rename one of them and fit the model again",
             )
-    hint = did_you_mean(name, choices) or "declare it"
-    raise XplError(f"the model reads `{name}`, which is no feature of the spec", hint=hint)
+        if alike and (rival := claimed.setdefault(alike[0].index, name)) != name:
+            raise XplError(
+                f"`{alike[0].feature.name}` fits both `{rival}` and `{name}` of the model",
+                hint="spell the features as the model does",
+            )
+        return found[0]
+
+    return [match(names[at]) for at in wanted]
 
 
-def _dummy_values(name: str, feature: Feature) -> Iterator[Cell]:
-    """The values of a feature for which `pandas.get_dummies` makes a column of this name."""
-    if feature.kind == "real" or not _underscored(name).startswith(
-        f"{_underscored(feature.name)}_"
-    ):
-        return
-    suffix = name[len(feature.name) + 1 :]
-    number = as_number(suffix)
-    spellings = [_underscored(label) for label in feature.labels]
-    if (position := find_label(feature.labels, suffix)) is not None:
-        yield feature.labels[position]
-    elif suffix in spellings:
-        yield from (feature.labels[at] for at, text in enumerate(spellings) if text == suffix)
-    elif suffix == "nan":
-        yield None
-    elif number is not None and (feature.kind == "int" or number in feature.labels):
-        yield number
+def _unmatched(name: str, stems: list[tuple[View, str]], spare: list[View]) -> XplError:
+    for view, category in reversed(stems):
+        if view.feature.labels:
+            return XplError(
+                f"the model reads `{name}`, which is no feature, "
+                f"and `{view.feature.name}` has no category `{category}`",
+                hint=did_you_mean(category, view.feature.labels),
+            )
+    hint = did_you_mean(name, [view.feature.name for view in spare]) or "declare it"
+    return XplError(f"the model reads `{name}`, which is no feature of the spec", hint=hint)
+
+
+def _values_called(suffix: str, feature: Feature) -> list[Cell]:
+    labels = feature.labels
+    if (position := find_label(labels, suffix)) is not None:
+        return [labels[position]]
+    if (number := as_number(suffix)) is not None:
+        return [number] if feature.kind == "int" or number in labels else []
+    spelled = folded(suffix.replace("_", " "))  # LightGBM writes a space as an underscore
+    found: list[Cell] = [each for each in labels if folded(str(each).replace("_", " ")) == spelled]
+    return found or ([None] if suffix == "nan" else [])
+
+
+def _respelled(view: View, mentioned: set[Cell]) -> View:
+    """Takes a label for the model's category that differs from it only in case or spacing."""
+    unclaimed: dict[str, list[Label]] = defaultdict(list)
+    for category in mentioned.difference(view.cells):
+        if isinstance(category, str):
+            unclaimed[folded(category)].append(category)
+
+    def respell(cell: Cell) -> Cell:
+        if not isinstance(cell, str) or cell in mentioned:
+            return cell
+        spellings = sorted(unclaimed.get(folded(cell), [cell]), key=str)
+        if len(spellings) > 1:
+            raise XplError(
+                f"the category `{cell}` of `{view.feature.name}` fits both "
+                f"{spellings[0]!r} and {spellings[1]!r} of the model",
+                hint="clean the column and fit the model again",
+            )
+        return spellings[0]
+
+    return replace(view, cells=tuple(map(respell, view.cells)))

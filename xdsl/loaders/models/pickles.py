@@ -1,21 +1,87 @@
-"""Files that hold a fitted object: pickles, which must be trusted, and skops files."""
+"""Files that hold a fitted object: pickles, which the user must trust, and skops files."""
 
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from zipfile import ZipFile
 
 from xdsl.errors import XplError
-from xdsl.loaders.models.estimators import convert
-from xdsl.loaders.models.saved import SavedModel
+from xdsl.loaders.models.extras import optional
+from xdsl.loaders.models.saved import EXPORT_NETWORK, LARGEST_FILE, SavedModel
+
+# What supported models hold beyond the types that skops trusts by itself.
+_TRUSTED = {
+    "collections": "OrderedDict defaultdict",
+    "functools": "partial",
+    "lightgbm.basic": "Booster",
+    "lightgbm.sklearn": "LGBMClassifier LGBMRegressor",
+    "numpy": "dtype",
+    "sklearn.ensemble._hist_gradient_boosting.predictor": "TreePredictor",
+    "sklearn.feature_selection._univariate_selection": "chi2 f_classif f_regression",
+    "sklearn.compose._column_transformer": "make_column_selector",
+    "sklearn.metrics._classification": "accuracy_score balanced_accuracy_score f1_score "
+    "fbeta_score log_loss precision_score recall_score",
+    "sklearn.metrics._ranking": "average_precision_score roc_auc_score",
+    "sklearn.metrics._regression": "mean_absolute_error mean_squared_error r2_score",
+    "sklearn.metrics._scorer": "_CurveScorer _PassthroughScorer _Scorer",
+    "sklearn.model_selection._split": "KFold StratifiedKFold",
+    "sklearn.neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
+    "sklearn.tree._tree": "Tree",
+    "sklearn.utils._metadata_requests": "MetadataRequest MethodMetadataRequest",
+    "sklearn.utils.validation": "check_array",
+    "xgboost.core": "Booster",
+    "xgboost.sklearn": "XGBClassifier XGBRegressor XGBRFClassifier XGBRFRegressor",
+}
+TRUSTED = [f"{module}.{name}" for module, names in _TRUSTED.items() for name in names.split()]
+
+
+@contextmanager
+def _loading(path: Path) -> Iterator[None]:
+    """A loader may fail in any way. Its warnings are moot, since the import checks itself."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except XplError:
+        raise
+    except ModuleNotFoundError as error:
+        hint = "install it beside xpl, in the version that saved the model"
+        raise XplError(f"{path} needs the module `{error.name}`", hint=hint) from error
+    except Exception as error:
+        raise XplError(
+            f"{path} is damaged, or was saved by other versions of its libraries: {error!s:.200}",
+            hint="run `xpl import` where the model was fitted",
+        ) from error
+
+
+def _converted(estimator: object) -> SavedModel:
+    from xdsl.loaders.models.estimators import convert
+
+    return convert(estimator)
 
 
 def read_pickle(path: Path) -> SavedModel:
     import joblib
 
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            estimator = joblib.load(path)
-    except Exception as error:
-        raise XplError(f"cannot load {path}: {error}") from error
-    return convert(estimator)
+    with _loading(path):
+        estimator = joblib.load(path)
+    return _converted(estimator)
+
+
+def read_skops(path: Path) -> SavedModel:
+    with _loading(path):
+        with ZipFile(path) as archive:
+            if "schema.json" not in archive.namelist():
+                raise XplError(f"{path} is an archive, but no skops file", hint=EXPORT_NETWORK)
+            if sum(member.file_size for member in archive.infolist()) > LARGEST_FILE:
+                raise XplError(f"{path} unpacks to over the {LARGEST_FILE >> 20} MB that xpl takes")
+        skops = optional("skops.io", "skops")
+        if strangers := sorted(set(skops.get_untrusted_types(file=path)).difference(TRUSTED)):
+            raise XplError(
+                f"{path} holds types that xpl does not trust: {', '.join(strangers)}",
+                hint="if you trust them, save it with joblib and run `xpl import --trust-pickle`",
+            )
+        estimator = skops.load(path, trusted=TRUSTED)
+    return _converted(estimator)

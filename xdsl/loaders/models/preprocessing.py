@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xdsl.errors import XplError
-from xdsl.loaders.models.saved import require
+from xdsl.loaders.models.saved import require, unsupported
 from xdsl.loaders.models.steps import (
     Bin,
     Cell,
@@ -35,7 +35,7 @@ class Matrix(NamedTuple):
     """What one step of a pipeline hands to the next."""
 
     columns: tuple[Column, ...]
-    sparse: bool = False  # XGBoost takes the zeros of a sparse matrix for missing
+    sparse: bool = False
 
 
 def kind_of(estimator: object) -> str:
@@ -54,9 +54,7 @@ def as_cell(value: Any) -> Cell:
         return None
     if isinstance(value, str | int) or (isinstance(value, float) and isfinite(value)):
         return value
-    raise XplError(
-        f"the category or class {value!r} is not supported", hint="use text or finite numbers"
-    )
+    raise unsupported(f"the category or class {value!r}", "use text or finite numbers")
 
 
 def transformed(step: Any, matrix: Matrix) -> Matrix:
@@ -79,7 +77,7 @@ def transformed(step: Any, matrix: Matrix) -> Matrix:
             ]
             return Matrix(_joined(part.columns for part in parts), bool(step.sparse_output_))
         case "FeatureUnion":
-            parts = [_weighted(step, *named, matrix) for named in step.transformer_list]
+            parts = [_weighted(step, name, inner, matrix) for name, inner in step.transformer_list]
             return Matrix(_joined(p.columns for p in parts), any(p.sparse for p in parts))
         case "FunctionTransformer" if step.func is None:
             return matrix
@@ -103,7 +101,7 @@ def transformed(step: Any, matrix: Matrix) -> Matrix:
         case _ if "." not in kind and hasattr(step, "get_support"):
             columns = tuple(columns[at] for at in step.get_support(indices=True))
         case _:
-            raise XplError(f"the pipeline step {kind} is not supported", hint=SUPPORTED)
+            raise unsupported(f"the pipeline step {kind}", SUPPORTED)
     return Matrix(columns, matrix.sparse)
 
 
@@ -137,12 +135,8 @@ def _scaled(scaler: Any, at: int, column: Column) -> Column:
 
 def _imputed(imputer: Any, columns: tuple[Column, ...]) -> tuple[Column, ...]:
     marker = as_cell(imputer.missing_values)
-    if marker is not None:  # with another marker, NaN among numbers is an error
-        numbers = imputer.statistics_.dtype.kind != "O"
-        columns = tuple(
-            Derived(column, Numeric(takes_missing=False)) if numbers else column
-            for column in columns
-        )
+    if marker is not None and imputer.statistics_.dtype.kind != "O":  # then NaN is an error
+        columns = tuple(Derived(column, Numeric(takes_missing=False)) for column in columns)
     filled = [
         Derived(column, Fill(value, marker))
         for column, value in zip(columns, map(as_cell, imputer.statistics_), strict=True)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
+from typing import Any
 
 from xdsl.errors import XplError
 from xdsl.loaders.models import json_format
-from xdsl.loaders.models.saved import SavedModel, refusing_damage
+from xdsl.loaders.models.saved import EXPORT_NETWORK, LARGEST_FILE, SavedModel, refusing_damage
 
-LARGEST_FILE = 1 << 30
 _FORMATS = "xpl reads its own JSON, XGBoost's JSON and UBJ, LightGBM's text, ONNX and skops"
 _PICKLES = (b"\x80", b"\x78", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x5d\x00", b"\x04\x22\x4d\x18")
 
@@ -29,6 +29,10 @@ def read_model(path: Path, trust_pickle: bool = False) -> SavedModel:
 
 
 def _read(path: Path, content: bytes, trust_pickle: bool) -> SavedModel:
+    if content.startswith(b"PK"):
+        from xdsl.loaders.models.pickles import read_skops
+
+        return read_skops(path)
     if content.startswith(_PICKLES):
         if not trust_pickle:
             raise XplError(
@@ -38,4 +42,31 @@ def _read(path: Path, content: bytes, trust_pickle: bool) -> SavedModel:
         from xdsl.loaders.models.pickles import read_pickle
 
         return read_pickle(path)
-    return json_format.from_document(json.loads(content))
+    if content.startswith(b"\x08"):
+        from xdsl.loaders.models.onnx_format import read_onnx
+
+        return read_onnx(path)
+    if content.startswith((b"{L", b"{i", b"{U")):
+        from xdsl.loaders.models import ubjson
+
+        return _from_document(path, ubjson.loads(content))
+    start = content[:1000].decode(encoding := json.detect_encoding(content), "replace").lstrip()
+    if start.startswith("{"):
+        return _from_document(path, json.loads(content))
+    if start.split()[:1] == ["tree"]:
+        from xdsl.loaders.models.lightgbm_format import from_text
+
+        return from_text(content.decode(encoding))
+    hint = EXPORT_NETWORK if content.startswith(b"\x89HDF") else _FORMATS
+    raise XplError(f"{path} is {'not a model file' if content else 'empty'}", hint=hint)
+
+
+def _from_document(path: Path, document: dict[str, Any]) -> SavedModel:
+    if document.get("format") == json_format.FORMAT:
+        return json_format.from_document(document)
+    if "learner" in document:
+        from xdsl.loaders.models.xgboost_format import from_document
+
+        return from_document(document)
+    hint = "save a LightGBM model with `save_model`" if "tree_info" in document else _FORMATS
+    raise XplError(f"{path} is JSON, but not a model of xpl or XGBoost", hint=hint)

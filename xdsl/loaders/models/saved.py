@@ -15,6 +15,9 @@ from xdsl.loaders.models.steps import Column, lineage
 
 ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24}
 LARGEST_WEIGHT = 1e100  # leaves room to multiply and add without overflow
+DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+EXPORT_NETWORK = "export a network of PyTorch or Keras to ONNX"
+LARGEST_FILE = 1 << 29
 LIMITS = {
     "inputs": 100_000,
     "classes": 10_000,
@@ -30,6 +33,10 @@ def within_limit(count: int, what: str) -> int:
     return count
 
 
+def unsupported(what: str, instead: str) -> XplError:
+    return XplError(f"{what} is not supported", hint=instead)
+
+
 def require(condition: object, fault: str) -> None:
     if not condition:
         raise ValueError(fault)
@@ -40,9 +47,7 @@ def refusing_damage(what: str) -> Iterator[None]:
     """Readers take their input to be well formed. This reports what happens when it is not."""
     try:
         yield
-    except (
-        ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
-    ) as error:  # fmt: skip
+    except DAMAGE as error:
         fault = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:200]
         raise XplError(f"{what} is damaged or cut off: {fault}", hint="save it again") from error
 
@@ -81,6 +86,7 @@ def flattened(node_at: Callable[[int], Tip | tuple[Split, int, int]]) -> tuple[N
     seen, stack = set(), [0]
     while stack:
         require((number := stack.pop()) not in seen, "a tree has a cycle or a shared node")
+        require(number >= 0, "a node is out of range")
         seen.add(number)
         if isinstance(found := node_at(number), Tip):
             nodes.append(found)
@@ -124,7 +130,7 @@ class Trees:
         return len(self.base)
 
     def _validate(self, tree: Tree) -> None:
-        require(tree.output in (None, *range(self.outputs)), "a tree's output is out of range")
+        require(0 <= (tree.output or 0) < self.outputs, "a tree's output is out of range")
         width = self.outputs if tree.output is None else 1
         read: set[int] = set()
         weights: list[float] = []

@@ -25,11 +25,14 @@ from xdsl.loaders.models.saved import (
     require,
     scored,
     set_bits,
+    unsupported,
 )
 from xdsl.loaders.models.steps import Column, Derived, Known
 
-SURROGATE = "fit one of those, or explain a `surrogate` of this one"
-SUPPORTED = f"xpl takes trees, forests, boosting, linear models and ReLU networks: {SURROGATE}"
+SUPPORTED = (
+    "xpl takes trees, forests, boosting, linear models and ReLU networks; "
+    "fit one of those, or explain a `surrogate` of this one"
+)
 _LOGISTIC = {"LogisticRegression", "LogisticRegressionCV", "LinearDiscriminantAnalysis"}
 _LINEAR = _LOGISTIC | {
     *("LinearSVC", "SVC", "NuSVC", "LinearSVR", "SVR", "NuSVR", "Perceptron"),
@@ -57,7 +60,7 @@ def predictor(estimator: Any, columns: tuple[Column, ...]) -> Predictor:
             return _network(estimator, columns)
         case _ if kind in _LINEAR:
             return _linear(estimator, columns)
-    raise XplError(f"the estimator {kind} is not supported", hint=SUPPORTED)
+    raise unsupported(f"the estimator {kind}", SUPPORTED)
 
 
 def classes_of(estimator: Any) -> tuple[Label, ...]:
@@ -66,7 +69,7 @@ def classes_of(estimator: Any) -> tuple[Label, ...]:
 
 
 def _refuse(estimator: Any, what: str, hint: str) -> XplError:
-    return XplError(f"{kind_of(estimator)} with {what} is not supported", hint=hint)
+    return unsupported(f"{kind_of(estimator)} with {what}", hint)
 
 
 def _require_one_target(estimator: Any, targets: int) -> None:
@@ -80,12 +83,13 @@ def _require_no_link(estimator: Any, loss: object) -> None:
 
 
 def _tree(tree: Any, factor: float = 1.0, output: int | None = None) -> Tree:
+    # scikit-learn trusts a tree's sizes, and would read beyond its arrays.
+    require(0 < tree.node_count <= tree.capacity, "a tree has fewer nodes than it claims")
     left, right = tree.children_left.tolist(), tree.children_right.tolist()
     features, missing = tree.feature.tolist(), tree.missing_go_to_left.tolist()
     cuts, values = float32_cuts(tree.threshold), (factor * tree.value[:, 0]).tolist()
 
     def node_at(at: int) -> Tip | tuple[Split, int, int]:
-        require(at >= 0, "a node is out of range")
         if left[at] == -1:
             return Tip(tuple(values[at]))
         return Split(features[at], cuts[at], bool(missing[at])), left[at], right[at]

@@ -41,16 +41,14 @@ def _number(cell: Label) -> float:
 
 
 def _position(cells: Sequence[Cell], cell: Cell) -> int | None:
+    """A number and a text that spells it are one category, but two texts never are."""
     if cell in cells:
         return cells.index(cell)
-    labels = [label for label in cells if label is not None]
-    found = None if cell is None else find_label(labels, cell)
-    return None if found is None else cells.index(labels[found])
-
-
-def _around(cells: Iterable[Cell]) -> list[float]:
-    numbers = [number for number in map(as_number, cells) if number is not None]
-    return [cut for number in numbers for cut in (nextafter(number, -inf), number)]
+    for position, other in enumerate(cells):
+        mixed = isinstance(other, str) != isinstance(cell, str)
+        if mixed and (number := as_number(other)) is not None and number == as_number(cell):
+            return position
+    return None
 
 
 @dataclass(frozen=True)
@@ -60,8 +58,13 @@ class Step:
     def __call__(self, cell: Cell) -> Cell:
         raise NotImplementedError
 
-    def cuts(self) -> Iterable[float]:
+    def mentions(self) -> Sequence[Cell]:
+        """The single values that it tells from all others."""
         return ()
+
+    def cuts(self) -> Iterable[float]:
+        numbers = [number for number in map(as_number, self.mentions()) if number is not None]
+        return [cut for number in numbers for cut in (nextafter(number, -inf), number)]
 
     def keeps(self, number: float) -> bool:
         return False
@@ -113,8 +116,8 @@ class Fill(Step):
     def __call__(self, cell: Cell) -> Cell:
         return cell if _position([self.marker], cell) is None else self.value
 
-    def cuts(self) -> Iterable[float]:
-        return _around([self.marker])
+    def mentions(self) -> Sequence[Cell]:
+        return [self.marker]
 
     def keeps(self, number: float) -> bool:
         return _position([self.marker], number) is None
@@ -166,8 +169,8 @@ class Known(Step):
             raise Rejected
         return None
 
-    def cuts(self) -> Iterable[float]:
-        return _around(self.categories)
+    def mentions(self) -> Sequence[Cell]:
+        return self.categories
 
 
 @dataclass(frozen=True)
@@ -186,8 +189,8 @@ class Code(Step):
         position = _position(self.categories, cell)
         return self.default if position is None else self.codes[position]
 
-    def cuts(self) -> Iterable[float]:
-        return _around(self.categories)
+    def mentions(self) -> Sequence[Cell]:
+        return self.categories
 
 
 @dataclass(frozen=True)
@@ -199,8 +202,8 @@ class Is(Step):
     def __call__(self, cell: Cell) -> Cell:
         return int(_position(self.values, cell) is not None)
 
-    def cuts(self) -> Iterable[float]:
-        return _around(self.values)
+    def mentions(self) -> Sequence[Cell]:
+        return self.values
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from math import inf, isinf, nextafter
 from typing import NamedTuple
 
 from xdsl.errors import XplError, did_you_mean
-from xdsl.ir.domains import Feature, Grid, Interval, Label, between, find_label
+from xdsl.ir.domains import Feature, Grid, Interval, Label, between
 from xdsl.ir.numbers import Bound, decimal, plain
 from xdsl.loaders.models.floats import last_float
 from xdsl.loaders.models.steps import Cell, Code, Known, Rejected, Scale, Step, Whole, as_number
@@ -88,7 +88,7 @@ class View:
 
     def after(self, step: Step) -> View:
         if isinstance(step, Known | Code):
-            self._check_spelling([label for label in step.categories if label is not None])
+            self._check_overlap([label for label in step.categories if label is not None])
         if isinstance(step, Whole):
             self._check_whole()
         return View(
@@ -153,22 +153,13 @@ class View:
             hint = "it reads a number there: label the categories with the numbers it was fitted on"
         return XplError(f"the model does not take the value `{shown}` of `{name}`", hint=hint)
 
-    def _check_spelling(self, known: list[Label]) -> None:
-        """An encoder that ignores unknown categories would ignore a slip in their spelling too."""
-        name = self.feature.name
+    def _check_overlap(self, known: list[Label]) -> None:
+        """An encoder that ignores unknown categories would ignore a wholly wrong feature too."""
         cells: list[Cell] = [*self.cells, *(stretch.cell for stretch in self.stretches)]
         if any(stretch.scales is not None for stretch in self.stretches):
             cells += map(as_number, known)
-        labels = [cell for cell in cells if cell is not None]
-        unknown = [label for label in labels if find_label(known, label) is None]
-        unused = {_folded(label): label for label in known if find_label(labels, label) is None}
-        for label in unknown:
-            if _folded(label) in unused:
-                raise XplError(
-                    f"the model does not know the category `{label}` of `{name}`",
-                    hint=f"it was fitted on {unused[_folded(label)]!r}",
-                )
-        if known and len(unknown) == len(labels):
+        if known and all(Known(tuple(known), "missing")(cell) is None for cell in cells):
+            name = self.feature.name
             hint = _declare_nominal(name, known)
             raise XplError(f"the model knows none of the values of `{name}`", hint=hint)
 
@@ -179,11 +170,6 @@ class View:
                 f"the model reads `{self.feature.name}` as the number of a category",
                 hint="declare it as an int, or as a nominal with those numbers as labels",
             )
-
-
-def _folded(label: Label) -> float | str:
-    number = as_number(label)
-    return str(label).strip().casefold() if number is None else number
 
 
 def _declare_nominal(name: str, known: list[Label]) -> str:
