@@ -1,0 +1,231 @@
+"""The milp back end: a float solver makes the choices, and exact arithmetic has the last word.
+
+A point is returned only once it meets the problem exactly. A choice that holds in floats alone is
+ruled out and the solver asked again, and what a few such rounds leave open goes to z3.
+"""
+
+from __future__ import annotations
+
+from copy import copy
+from fractions import Fraction
+
+from xdsl.errors import XplError, did_you_mean
+from xdsl.ir.domains import Points
+from xdsl.ir.evaluator import Evaluator
+from xdsl.ir.formulas import Formula
+from xdsl.ir.numbers import Bound, Number, magnitude
+from xdsl.ir.problem import Problem
+from xdsl.lowering.program import Assignment, Linear, Unknown
+from xdsl.lowering.translation import Lowering
+from xdsl.protocol import (
+    Backend,
+    Deadline,
+    Found,
+    Mask,
+    Optimum,
+    OutOfTime,
+    Refuted,
+    Session,
+    Unbounded,
+    allowed_gap,
+    members,
+)
+
+from ..smt.backend import SmtSession
+from ..smt.solver import Least
+from .cells import Cell
+from .formulation import Formulation, Line, width
+from .relaxation import OPTIONS, Attempt, Relaxation
+
+_ROUNDS = 20
+_AMPLE_MARGIN = Fraction(1, 10**4)  # of a row's size: a search stops at a point this far inside
+_RESOLUTION = 10**6  # floats settle no optimum that is this much smaller than the objective's range
+_ROUNDING = Fraction(1, 10**9)
+_REMEMBERED = 16
+
+
+class Prepared:
+    """A problem in rows. Sessions that differ only in their anchor share it."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.lowering = Lowering(problem)
+        margin = Unknown("margin", "real", 0, _AMPLE_MARGIN, "the slack of the strict rows")
+        self.formulation = Formulation(self.lowering.program, margin)
+        self._relaxations: dict[bool, Relaxation] = {}
+        self._lines: list[Line] | None = None
+
+    def require(self, formula: Formula) -> None:
+        self.lowering.require(formula)
+        self._relaxations, self._lines = {}, None
+
+    def relaxation(self, optimizing: bool, exclusions: list[Line]) -> Relaxation:
+        if optimizing in self._relaxations and not exclusions:
+            return self._relaxations[optimizing]
+        formulation, program = self.formulation, self.lowering.program
+        if self._lines is None:
+            formulation.update()
+            self._lines = formulation.lines()
+        objective = Linear({formulation.margin: -1 / _AMPLE_MARGIN})
+        if optimizing and program.objective is not None:
+            objective = formulation.expand(program.objective)
+        binaries = [binary for ladder in formulation.ladders.values() for binary in ladder.binaries]
+        slots = [slot for slots in self.lowering.slots.values() for slot in slots]
+        features = [u for slot in slots for u in (slot.unknown, *slot.bits.values()) if u]
+        pinnable = [*features, *binaries] if self.lowering.problem.anchor is not None else []
+        chosen = [formulation.margin, *binaries, *(b for slot in slots for b in slot.bits.values())]
+        relaxation = Relaxation(
+            self._lines + exclusions, objective, formulation.implied, pinnable, chosen
+        )
+        if not exclusions:
+            self._relaxations[optimizing] = relaxation
+        return relaxation
+
+
+class MilpSession(Session):
+    def __init__(self, problem: Problem, prepared: Prepared, solver: str, deadline: Deadline):
+        self._problem, self._solver, self._deadline = problem, solver, deadline
+        self._formulas = list(problem.formulas)
+        self._shared = problem.anchor is not None
+        self._exclusions: list[Line] = []  # those that hold whatever is pinned
+        self._adopt(prepared)
+
+    def check(self, pinned: Mask = 0) -> Found | Refuted:
+        pins = {u: v for i in members(pinned) for u, v in self._lowering.pin(i).items()}
+        exclusions = list(self._exclusions) if pins else self._exclusions
+        for _ in range(_ROUNDS):
+            attempt, cell = self._attempt(False, exclusions, pins)
+            if attempt.status == "infeasible":
+                self.exact = False
+                return Refuted(pinned)
+            if cell is None:
+                break
+            if self._meets(self._lowering.points(rounded := cell.rounded())):
+                return self._lowering.found(rounded)
+            if attempt.status != "optimal":
+                break
+            for keep_counts in True, False:
+                if (values := cell.point(keep_counts)) is not None:
+                    return self._lowering.found(values)
+            exclusions.append(cell.exclusion())
+        return self._exact().check(pinned)
+
+    def minimize(self) -> Optimum | Refuted | Unbounded:
+        best: Least | None = None
+        exclusions = list(self._exclusions)
+        try:
+            for _ in range(_ROUNDS):
+                attempt, cell = self._attempt(True, exclusions, {})
+                if attempt.status == "infeasible":
+                    if best is None:
+                        self.exact = False
+                        return Refuted()
+                    return self._optimum(best, best.bound)
+                if cell is None:
+                    break
+                if attempt.status != "optimal":
+                    if self._meets(points := self._lowering.points(cell.rounded())):
+                        return Optimum(points, max(attempt.bound, self._objective.low), False)
+                    break
+                for keep_counts in True, False:
+                    if (least := cell.least(keep_counts)) and not least.proved:
+                        return self._optimum(least, attempt.bound, proved=False)
+                    if least and (best is None or least.bound < best.bound):
+                        best = least
+                    if best and isinstance(best.bound, float):
+                        return Unbounded()
+                    if best and best.bound - attempt.bound <= allowed_gap(best.bound) / 4:
+                        if not self._resolves(best.bound, attempt.bound):
+                            return self._exact().minimize()
+                        return self._optimum(best, attempt.bound)
+                exclusions.append(cell.exclusion(best.bound if best else None))
+            return self._exact().minimize()
+        except OutOfTime:
+            if best is None:
+                raise
+            return self._optimum(best, self._objective.low, proved=False)
+
+    def require(self, formula: Formula) -> None:
+        if self._shared:
+            self._shared, self._exclusions = False, []
+            self._adopt(Prepared(self._problem))
+        self._formulas.append(formula)
+        self._prepared.require(formula)
+
+    @property
+    def _objective(self) -> Linear:
+        assert self._lowering.program.objective is not None
+        return self._lowering.program.objective
+
+    def _adopt(self, prepared: Prepared) -> None:
+        self._prepared = prepared
+        self._lowering = copy(prepared.lowering)
+        self._lowering.problem = self._problem
+        self._smt: SmtSession | None = None
+
+    def _attempt(
+        self, optimizing: bool, exclusions: list[Line], pins: Assignment
+    ) -> tuple[Attempt, Cell | None]:
+        self._deadline.check()
+        relaxation = self._prepared.relaxation(optimizing, exclusions)
+        formulation, columns = self._prepared.formulation, dict(pins)
+        for unknown, value in pins.items():
+            if unknown in formulation.ladders:
+                columns |= formulation.ladders[unknown].assignment(value)
+        attempt = relaxation.solve(self._solver, self._deadline, columns)
+        if not attempt.values:
+            return attempt, None
+        return attempt, Cell(formulation, attempt.values, relaxation.whole, pins, self._deadline)
+
+    def _meets(self, points: Points) -> bool:
+        boxes = self._problem.boxes
+        inside = all(
+            v in d for name in boxes for v, d in zip(points[name], boxes[name], strict=True)
+        )
+        return inside and all(map(Evaluator(points).holds, self._formulas))
+
+    def _resolves(self, least: Number, claimed: Bound) -> bool:
+        """Whether the solver's claim can be believed, given the exact optimum of its own cell."""
+        if least == self._objective.low:
+            return True
+        ranges = sum(magnitude(w) * width(u) for u, w in self._objective.weights.items())
+        fine = ranges <= _RESOLUTION * max(1, magnitude(least))
+        return fine and claimed - least <= allowed_gap(least) / 4
+
+    def _optimum(self, least: Least, claimed: Bound, proved: bool = True) -> Optimum:
+        """A claim that differs from the cell's exact optimum only by rounding stands for that."""
+        close = proved and least.bound - claimed <= _ROUNDING * max(1, abs(least.bound))
+        bound = least.bound if close else max(claimed, self._objective.low)
+        self.exact = self.exact and bound == self._objective.low
+        return Optimum(self._lowering.points(least.values), bound, proved)
+
+    def _exact(self) -> SmtSession:
+        self._deadline.check()
+        self._smt = self._smt or SmtSession(self._lowering, self._deadline)
+        return self._smt
+
+
+class MilpBackend:
+    def __init__(self, solver: str) -> None:
+        self._solver = solver
+        self._explained: dict[object, Prepared] = {}
+
+    def open(self, problem: Problem, deadline: Deadline) -> Session:
+        if problem.anchor is None:
+            return MilpSession(problem, Prepared(problem), self._solver, deadline)
+        key = (tuple(problem.boxes.items()), problem.formulas, problem.objective)
+        if key not in self._explained:
+            if len(self._explained) == _REMEMBERED:
+                del self._explained[next(iter(self._explained))]
+            self._explained[key] = Prepared(problem)
+        return MilpSession(problem, self._explained[key], self._solver, deadline)
+
+    def close(self) -> None:
+        self._explained.clear()
+
+
+def create(solver: str | None = None) -> Backend:
+    name = "GLPK_MI" if solver is None else solver.upper()
+    if name not in OPTIONS:
+        hint = did_you_mean(name, OPTIONS)
+        raise XplError(f"the milp back end has no solver `{solver}`", hint=hint)
+    return MilpBackend(name)
