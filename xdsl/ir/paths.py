@@ -93,6 +93,20 @@ def tree_calls(problem: Problem) -> list[tuple[Model, str]]:
     return [call for call in calls if isinstance(call[0].body, DecisionTree)]
 
 
+def only_trees(problem: Problem) -> bool:
+    """Whether each model that it reads, and each that those call, is a single tree."""
+
+    def is_tree(model: Model) -> bool:
+        if not isinstance(model.body, DecisionTree):
+            return False
+        tests = (node.condition for node in model.body.nodes if isinstance(node, Branch))
+        called = calls_in(*(test for test in tests if not isinstance(test, Within)))
+        return all(is_tree(other) for other, _ in called)
+
+    calls = calls_in(*problem.formulas, *filter(None, [problem.objective]))
+    return all(is_tree(model) for model, _ in calls)
+
+
 def cross(
     problem: Problem, calls: Sequence[tuple[Model, str]]
 ) -> Iterator[tuple[Problem, tuple[Route, ...]]]:

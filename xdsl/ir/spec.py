@@ -32,6 +32,9 @@ class Rows(Protocol):
     def given(self, row: int) -> Given:
         """Raises an XplError that names the feature and the row if a value is bad."""
 
+    def values(self, feature: int, rows: Sequence[int]) -> list[Value]:
+        """One feature in many rows."""
+
     def identity(self, row: int) -> Label | None:
         """The row's cell in the `id` column."""
 
