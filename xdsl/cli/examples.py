@@ -10,13 +10,15 @@ from pathlib import Path
 from xdsl.errors import XplError
 from xdsl.results.terminal import Style
 
+_KINDS = (".xpl", ".json", ".csv", ".py")
+
 
 def main(options: Namespace) -> int:
     home = Path(str(files("xdsl.specs")))
     bundled = sorted(
         path.relative_to(home)
         for path in home.rglob("*")
-        if path.suffix in (".xpl", ".json", ".csv")
+        if path.suffix in _KINDS and path.stem != "__init__"
     )
     folder = options.folder
     if folder is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from textwrap import wrap
 
 from xdsl.results.records import Answer, PathRule, Result, Shown, Values
@@ -100,17 +101,19 @@ def _reason(claim: str, answer: Answer, style: Style) -> list[str]:
     if answer.constraints is not None:
         parts = [condition.brief for condition in answer.constraints]
     opening = f"{style(claim, 'bold')}, whatever the other features are, because"
-    if answer.groups is not None or answer.losses is not None:
-        losses = answer.losses or {}
-        names = answer.groups or tuple(losses)
-        ranking = [f"{n} (loss {measure_text(losses[n])})" if losses else n for n in names]
-        opening += f" of {style(listed(ranking))}"
-    elif len(claim) + len(sentence := listed(parts)) < WIDTH - 12 and len(parts) <= 3:
-        return [opening, "  " + style(sentence, "cyan") + "."]
-    if len(parts) > LONGEST_TABLE:
-        opening += f" of these {len(parts)} values"
-        parts = _flowed(parts)
-    return [opening + ":", *("  " + style(part, "cyan") for part in parts)]
+    if len(parts) <= 3 and len(sentence := listed(parts)) < WIDTH - 4:
+        lines = [opening, "  " + style(sentence, "cyan") + "."]
+    else:
+        long = len(parts) > LONGEST_TABLE
+        lines = [opening + f" of these {len(parts)} values" * long + ":"]
+        lines += ["  " + style(part, "cyan") for part in (_flowed(parts) if long else parts)]
+    if answer.losses is not None:
+        ranking = [[name, f"{loss:.3g}"] for name, loss in answer.losses.items()]
+        lines.append("The reasons, by the score that is lost if each is freed:")
+        lines += ["  " + line for line in style.table(ranking, "cyan")]
+    elif answer.groups is not None:
+        lines.append(f"The reasons are {style(listed(answer.groups), 'cyan')}.")
+    return lines
 
 
 def _contrast(claim: str, answer: Answer, style: Style) -> list[str]:
@@ -165,8 +168,10 @@ def _optimum(result: Result, answer: Answer, style: Style) -> list[str]:
     instances = answer.instances or {}
     changes = {key.partition(".")[2]: ends for key, ends in (answer.changes or {}).items()}
     # The changes tell the whole story only if one instance is open, and they start from another.
-    if len(result.open_instances) == 1 and len(instances) > 1 and changes:
-        details = _changes(changes, style)
+    if len(opened := result.open_instances) == 1 and result.scene.subject not in (None, *opened):
+        details = _changes(changes, style) or ["  no change is needed"]
+        said = answer.predictions or {}
+        answer = replace(answer, predictions={t: said[t] for t in said if f"({opened[0]})" in t})
     else:
         details = _instances(instances, style)
     rules = [_rule(rule, style) for rule in answer.rules]
