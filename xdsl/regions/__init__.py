@@ -1,0 +1,1 @@
+"""Exact geometry: unions of polyhedra over reals, grids and categories, and their shadows."""
