@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 
 from xdsl.results.records import Answer, PathRule, Result, Scene, Shown
@@ -38,3 +39,7 @@ def outcome_text(rule: PathRule) -> str:
 def cautions(result: Result) -> list[str]:
     warnings = [f"Warning: {warning}." for warning in result.warnings]
     return warnings + [f"FAILED: {complaint}." for complaint in result.unmet]
+
+
+def statuses_text(statuses: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())

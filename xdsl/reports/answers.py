@@ -1,0 +1,135 @@
+"""Each kind of answer, drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from xdsl.reports.images import Canvas, pictures
+from xdsl.reports.markup import Content, Markup, folded, table, tag
+from xdsl.reports.reading import changes_of, changes_suffice, outcome_text
+from xdsl.reports.strips import bars, change_text, changes_table, conditions_table, values_table
+from xdsl.results.records import Answer, PathRule, Result, Values
+from xdsl.results.wording import claim_text, counted, listed, measure_text, remarks, value_text
+
+LONGEST_TABLE = 40  # more values than this are listed without their ranges
+
+
+def answer_html(result: Result, answer: Answer, canvas: Canvas | None) -> Content:
+    lead, details = lead_of(result, answer), list(_details(result, answer))
+    if canvas and (panels := pictures(result, answer, canvas)):
+        details = [tag("div.pictures", panels), folded("The values", details)]
+    return [
+        tag("p.claim", lead) if lead else None,
+        details,
+        (tag("p.path", rule_html(rule)) for rule in answer.rules),
+        _predictions(answer),
+        (tag("p.caution", remark) for remark in remarks(answer)),
+    ]
+
+
+def lead_of(result: Result, answer: Answer) -> Content:
+    """What the answer says, up to its details."""
+    claim = tag("b", claim_text(result, answer))
+    match result.kind:
+        case "abduce" if not answer.features:
+            return [claim, ", whatever the features are."]
+        case "abduce":
+            return [claim, ", whatever the other features are, because of:"]
+        case "contrast":
+            names = answer.groups or answer.features or ()
+            what = listed(names) if len(names) <= 5 else counted(len(names), "feature")
+            return [f"Changing {what} can overturn ", claim, ", for example:"]
+        case "attribute":
+            among = counted(answer.explanations or 0, "explanation")
+            return [f"Shares of the {among}{' found so far' * answer.estimate} of ", claim, ":"]
+        case "project" if answer.support is not None:
+            return f"This region holds {counted(answer.support, 'row')} of the table."
+        case "verify":
+            return "A counterexample:"
+    if answer.value is None:
+        return None
+    cost = tag("b", f"{result.asked} = {measure_text(answer.value)}")
+    if result.status == "timeout" and answer.bound is not None:
+        return [cost, f" (proved bound {measure_text(answer.bound)})"]
+    return cost
+
+
+def rule_html(rule: PathRule) -> Content:
+    condition = None if rule.brief == "always" else ["if ", tag("code", rule.brief), " then "]
+    return [condition, tag("b", outcome_text(rule))]
+
+
+def ranking_html(answer: Answer) -> list[Content]:
+    """The groups of an explanation, and its losses."""
+    losses = answer.losses or {}
+    return [
+        [tag("b", name), f" (loss {measure_text(losses[name])})" if losses else None]
+        for name in answer.groups or losses
+    ]
+
+
+def _details(result: Result, answer: Answer) -> Iterator[Content]:
+    scene = result.scene
+    if result.kind == "abduce" and (ranking := ranking_html(answer)):
+        yield tag("ol.codes" if answer.losses else "ul.codes", (tag("li", r) for r in ranking))
+    if answer.shares is not None:
+        yield _shares(answer.shares)
+    elif answer.constraints:
+        if len(answer.constraints) > 2 * LONGEST_TABLE:
+            yield _flowed(condition.brief for condition in answer.constraints)
+        else:
+            yield conditions_table(answer.constraints, scene)
+    elif result.kind == "project":
+        yield tag("p", "Any values.")
+    elif result.kind == "abduce" and (values := answer.features):
+        if len(values) > LONGEST_TABLE:
+            yield _flowed(f"{name} = {value_text(value)}" for name, value in values.items())
+        else:
+            yield values_table(values, scene)
+    if changes := changes_of(result, answer):
+        if len(changes) > LONGEST_TABLE:
+            yield _flowed([name, " ", change_text(*ends)] for name, ends in changes.items())
+        else:
+            yield changes_table(changes, scene)
+    if answer.instances and not changes_suffice(result, answer):
+        yield _side_by_side(answer.instances)
+
+
+def _shares(shares: Mapping[str, float]) -> Content:
+    ranked = sorted(shares.items(), key=lambda item: -item[1])
+    unused = [name for name, share in ranked if not share]
+    return [
+        bars(((name, share) for name, share in ranked if share), "kept"),
+        tag("p.aside", f"In none: {listed(unused)}.") if unused else None,
+    ]
+
+
+def _side_by_side(instances: Mapping[str, Values]) -> Content:
+    """With the features that differ first, and marked."""
+    names = next(iter(instances.values()))
+    cells = {name: [value_text(values[name]) for values in instances.values()] for name in names}
+    differing: list[list[Content]] = [
+        [tag("b", name), *(tag("b.moved", cell) for cell in row)]
+        for name, row in cells.items()
+        if len(set(row)) > 1
+    ]
+    shared = [[name, *row] for name, row in cells.items() if len(set(row)) == 1]
+    if len(shared) <= LONGEST_TABLE:
+        return table("sides", [*differing, *shared], ["", *instances])
+    return [
+        table("sides", differing, ["", *instances]) if differing else None,
+        tag("p.aside", f"In {listed(instances)}:"),
+        _flowed(f"{name} = {text}" for name, text, *_ in shared),
+    ]
+
+
+def _predictions(answer: Answer) -> Content:
+    said = (
+        f"{text} = {measure_text(value) if isinstance(value, float) else value}"
+        for text, value in (answer.predictions or {}).items()
+    )
+    return tag("p.aside", f"Then {listed(said)}.") if answer.predictions else None
+
+
+def _flowed(parts: Iterable[Content]) -> Markup:
+    return tag("ul.flowed", (tag("li", part) for part in parts))
