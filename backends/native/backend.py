@@ -24,19 +24,21 @@ def create(solver: str | None = None) -> Backend:
 
 class Native:
     def open(self, problem: Problem, deadline: Deadline) -> Session:
-        if not problem.contradictory and (case := Case(problem)).calls and not case.tree:
+        case = Case(problem)
+        if case.calls and not case.tree:
             share = share_of(problem, problem.objective)
             if share and not share.unseen and len(share.problem.boxes) == len(problem.boxes):
-                return Whole(problem, share.open(deadline), deadline)
-        return Cases(problem, deadline)
+                return Whole(share.open(deadline), Cases(case, deadline))
+        return Cases(case, deadline)
 
     def close(self) -> None:
         """Prepared models are cached by the modules that prepare them."""
 
 
 class Cases(Session):
-    def __init__(self, problem: Problem, deadline: Deadline) -> None:
-        self._problem = problem
+    def __init__(self, case: Case, deadline: Deadline) -> None:
+        self._case = case
+        self._problem = case.problem
         self._deadline = deadline
         self._required: list[Formula] = []
         self._engines = Engines(deadline)
@@ -55,7 +57,11 @@ class Cases(Session):
         return found
 
     def minimize(self) -> Optimum | Refuted | Unbounded:
-        return self._search(optimizing=True)
+        if self._problem.constraints or self._required or self._case.calls:
+            return self._search(optimizing=True)
+        best = self._case.relaxed()  # plain boxes, of which a query may send thousands
+        assert best is not None
+        return Unbounded() if isinstance(best.bound, float) else Optimum(best.points, best.bound)
 
     def _search(self, optimizing: bool) -> Optimum | Refuted | Unbounded:
         if (frontier := self._frontiers.get(optimizing)) is None:
@@ -80,9 +86,9 @@ class Cases(Session):
 class Whole(Session):
     """A problem that one engine takes as it is, until a new constraint makes cases of it."""
 
-    def __init__(self, problem: Problem, engine: Session, deadline: Deadline) -> None:
+    def __init__(self, engine: Session, cases: Cases) -> None:
         self._inner = engine
-        self._cases = Cases(problem, deadline)
+        self._cases = cases
 
     def check(self, pinned: Mask = 0) -> Found | Refuted:
         outcome = self._inner.check(pinned)

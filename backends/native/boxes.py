@@ -14,7 +14,7 @@ from xdsl.ir.numbers import Bound, Number, magnitude, whole
 from xdsl.protocol import GAP
 
 from .cost import Cost
-from .ties import closest, highest, lowest
+from .ties import Step, approach, closest, highest, lowest
 
 
 class Best(NamedTuple):
@@ -51,12 +51,17 @@ def closest_points(
     attained = True
     for feature, (left, right) in enumerate(zip(boxes[cost.left], boxes[cost.right], strict=True)):
         tie = ties.get(feature)
-        if tie is None and left.fixed and (value := left.pick()) in right:
+        value = left.pick() if (fixed := tie is None and left.fixed) else None
+        if fixed and value in right:
             lefts.append(value)
             rights.append(value)
             continue
         scale = cost.scales[feature]
-        if (step := closest(left, right, tie, scale, quanta[feature])) is None:
+        if value is not None and isinstance(right, Interval) and not right.missing:
+            step: Step | None = approach(value, right, quanta[feature])
+        else:
+            step = closest(left, right, tie, scale, quanta[feature])
+        if step is None:
             return None
         lefts.append(step.left)
         rights.append(step.right)

@@ -21,7 +21,7 @@ from .ties import tied, ties_between
 
 
 class Case:
-    """A propagated problem that is not contradictory, with its constraints sorted by kind."""
+    """A propagated problem, with its constraints sorted by kind."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem

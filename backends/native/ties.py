@@ -125,8 +125,6 @@ def _closest_categories(left: Choice, right: Choice, tie: Interval | None) -> St
 def _closest_numbers(
     left: Interval, right: Interval, tie: Interval | None, quantum: Number
 ) -> Step | None:
-    if tie is None and left.low is left.high and not isinstance(left.low, float):
-        return approach(left.low, right, quantum)
     differences = _sums(right, mirrored(left))
     if tie is not None:
         grid = left.grid or right.grid
