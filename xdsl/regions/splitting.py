@@ -77,7 +77,8 @@ class Splitting:
             case And(parts):
                 return [(cell, parts)]
             case Or(parts):
-                return [(cell, (part,)) for part in parts]
+                settled = cell.settled()  # so that a clash is found before the cases multiply
+                return [(settled, (part,)) for part in parts] if settled else []
             case Same():
                 return [(cell, (self._same(cell, formula, lone),))]
             case Predicts(model, instance, classes):

@@ -30,7 +30,6 @@ from xdsl.ir.formulas import (
     minus,
     negate,
     scaled,
-    walk,
     weighted,
 )
 from xdsl.ir.numbers import Number
@@ -88,7 +87,8 @@ class Unfolding:
         bounds = [_at(fresh, term, above) for term in terms]
         if not above:
             return self.formula(any_of(bounds))
-        if not any(self._stepped(node) for term in terms for node in walk(term)):
+        read = [part for term in terms for part, _ in term.parts]
+        if not (all(isinstance(part, Var) for part in read) and any(map(self._stepped, read))):
             return self.formula(all_of(bounds))
         # A hidden grid is eliminated without listing its values only if it is bounded on one side.
         cases = (
@@ -97,7 +97,7 @@ class Unfolding:
         )
         return self.formula(any_of(cases))
 
-    def _stepped(self, node: Formula | Term) -> bool:
+    def _stepped(self, node: Term) -> bool:
         if not isinstance(node, Var) or node in self._kept:
             return False
         domain = self._boxes[node.instance][node.feature]
