@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from copy import copy
 from fractions import Fraction
+from math import inf
 
 from xdsl.errors import XplError, did_you_mean
 from xdsl.ir.domains import Points
@@ -33,14 +34,14 @@ from xdsl.protocol import (
 
 from ..smt.backend import SmtSession
 from ..smt.solver import Least
-from .cells import Cell
+from .cells import GRACE, Cell
 from .formulation import Formulation, Line, width
 from .relaxation import OPTIONS, Attempt, Relaxation
 
 _ROUNDS = 20
 _AMPLE_MARGIN = Fraction(1, 10**4)  # of a row's size: a search stops at a point this far inside
 _RESOLUTION = 10**6  # floats settle no optimum that is this much smaller than the objective's range
-_ROUNDING = Fraction(1, 10**9)
+_HAIR = Fraction(1, 10**9)  # a margin that survives rounding and hardly moves an optimum
 _REMEMBERED = 16
 
 
@@ -87,6 +88,7 @@ class MilpSession(Session):
         self._formulas = list(problem.formulas)
         self._shared = problem.anchor is not None
         self._exclusions: list[Line] = []  # those that hold whatever is pinned
+        self._best: Optimum | None = None
         self._adopt(prepared)
 
     def check(self, pinned: Mask = 0) -> Found | Refuted:
@@ -99,7 +101,7 @@ class MilpSession(Session):
                 return Refuted(pinned)
             if cell is None:
                 break
-            if self._meets(self._lowering.points(rounded := cell.rounded())):
+            if self._meets(self._points(rounded := cell.rounded())):
                 return self._lowering.found(rounded)
             if attempt.status != "optimal":
                 break
@@ -110,39 +112,92 @@ class MilpSession(Session):
         return self._exact().check(pinned)
 
     def minimize(self) -> Optimum | Refuted | Unbounded:
-        best: Least | None = None
-        exclusions = list(self._exclusions)
+        self._best = None
         try:
-            for _ in range(_ROUNDS):
-                attempt, cell = self._attempt(True, exclusions, {})
-                if attempt.status == "infeasible":
-                    if best is None:
-                        self.exact = False
-                        return Refuted()
-                    return self._optimum(best, best.bound)
-                if cell is None:
-                    break
-                if attempt.status != "optimal":
-                    if self._meets(points := self._lowering.points(cell.rounded())):
-                        return Optimum(points, max(attempt.bound, self._objective.low), False)
-                    break
-                for keep_counts in True, False:
-                    if (least := cell.least(keep_counts)) and not least.proved:
-                        return self._optimum(least, attempt.bound, proved=False)
-                    if least and (best is None or least.bound < best.bound):
-                        best = least
-                    if best and isinstance(best.bound, float):
-                        return Unbounded()
-                    if best and best.bound - attempt.bound <= allowed_gap(best.bound) / 4:
-                        if not self._resolves(best.bound, attempt.bound):
-                            return self._exact().minimize()
-                        return self._optimum(best, attempt.bound)
-                exclusions.append(cell.exclusion(best.bound if best else None))
-            return self._exact().minimize()
+            settled = self._descend() or self._exact().minimize()
         except OutOfTime:
-            if best is None:
+            if self._best is None:
                 raise
-            return self._optimum(best, self._objective.low, proved=False)
+            return self._best
+        if isinstance(settled, Optimum) and not settled.proved and self._best:
+            cheaper = min(settled.points, self._best.points, key=self._cost)
+            return Optimum(cheaper, max(settled.bound, self._best.bound), proved=False)
+        return settled
+
+    def _descend(self) -> Optimum | Refuted | Unbounded | None:
+        """The answer, unless floats cannot settle it. `_best` keeps what to show on a timeout."""
+        least: Least | None = None
+        exclusions = list(self._exclusions)
+        for _ in range(_ROUNDS):
+            attempt, cell = self._attempt(True, exclusions, {})
+            if attempt.status == "infeasible":
+                self.exact = False
+                return Optimum(self._points(least.values), least.bound) if least else Refuted()
+            if cell is None:
+                return None
+            bound = max(min(attempt.bound, least.bound if least else inf), self._floor)
+            if points := self._inside(cell):
+                self._offer(points, bound)
+                cost = self._cost(points)
+                if self._prepared.formulation.fitted and self._confirms(cost, attempt):
+                    return Optimum(points, min(bound, cost - allowed_gap(cost) / 100))
+            if attempt.status != "optimal":
+                return None
+            for keep_counts in True, False:
+                if (found := cell.least(keep_counts)) is None:
+                    continue
+                self._offer(self._points(found.values), bound)
+                if not found.proved:
+                    raise OutOfTime
+                if isinstance(found.bound, float):
+                    return Unbounded()
+                least = min(least or found, found, key=lambda candidate: candidate.bound)
+                assert not isinstance(least.bound, float)
+                if least.bound - attempt.bound <= allowed_gap(least.bound) / 4:
+                    if not self._confirms(least.bound, attempt):
+                        return None
+                    # A claim that is off only by rounding stands for the cell's exact optimum.
+                    rounded = least.bound - attempt.bound <= allowed_gap(least.bound) / 100
+                    return Optimum(self._points(least.values), least.bound if rounded else bound)
+            exclusions.append(cell.exclusion(least.bound if least else None))
+        return None
+
+    def _inside(self, cell: Cell) -> Points | None:
+        """Valid points near the solver's own, found without exact arithmetic."""
+        if self._meets(points := self._points(cell.rounded())):
+            return points
+        if self._prepared.formulation.fitted:
+            lines = [*cell.choices(), Line(Linear({self._prepared.formulation.margin: -1}, _HAIR))]
+            grace = Deadline(max(self._deadline.remaining, GRACE))
+            _, inner = self._attempt(True, lines, {}, grace)
+            if inner and self._meets(points := self._points(inner.rounded())):
+                return points
+        return None
+
+    def _offer(self, points: Points, bound: Bound) -> None:
+        self.exact = False
+        if self._best is not None:
+            points = min(self._best.points, points, key=self._cost)
+        self._best = Optimum(points, min(bound, self._cost(points)), proved=False)
+
+    def _confirms(self, cost: Number, attempt: Attempt) -> bool:
+        """Whether an exact cost is close to the solver's optimum, and floats can resolve it."""
+        weights = self._objective.weights
+        reach = sum(magnitude(weight) * width(unknown) for unknown, weight in weights.items())
+        fine = cost == self._floor or reach <= _RESOLUTION * max(1, magnitude(cost))
+        close = max(cost - attempt.bound, attempt.bound - cost) <= allowed_gap(cost) / 2
+        return attempt.status == "optimal" and fine and close
+
+    def _cost(self, points: Points) -> Number:
+        assert self._problem.objective is not None
+        return Evaluator(points).value(self._problem.objective)
+
+    def _points(self, values: Assignment) -> Points:
+        return self._lowering.points(values)
+
+    @property
+    def _floor(self) -> Bound:
+        return self._objective.low
 
     def require(self, formula: Formula) -> None:
         if self._shared:
@@ -163,15 +218,18 @@ class MilpSession(Session):
         self._smt: SmtSession | None = None
 
     def _attempt(
-        self, optimizing: bool, exclusions: list[Line], pins: Assignment
+        self,
+        optimizing: bool,
+        exclusions: list[Line],
+        pins: Assignment,
+        deadline: Deadline | None = None,
     ) -> tuple[Attempt, Cell | None]:
-        self._deadline.check()
         relaxation = self._prepared.relaxation(optimizing, exclusions)
         formulation, columns = self._prepared.formulation, dict(pins)
         for unknown, value in pins.items():
             if unknown in formulation.ladders:
                 columns |= formulation.ladders[unknown].assignment(value)
-        attempt = relaxation.solve(self._solver, self._deadline, columns)
+        attempt = relaxation.solve(self._solver, deadline or self._deadline, columns)
         if not attempt.values:
             return attempt, None
         return attempt, Cell(formulation, attempt.values, relaxation.whole, pins, self._deadline)
@@ -182,21 +240,6 @@ class MilpSession(Session):
             v in d for name in boxes for v, d in zip(points[name], boxes[name], strict=True)
         )
         return inside and all(map(Evaluator(points).holds, self._formulas))
-
-    def _resolves(self, least: Number, claimed: Bound) -> bool:
-        """Whether the solver's claim can be believed, given the exact optimum of its own cell."""
-        if least == self._objective.low:
-            return True
-        ranges = sum(magnitude(w) * width(u) for u, w in self._objective.weights.items())
-        fine = ranges <= _RESOLUTION * max(1, magnitude(least))
-        return fine and claimed - least <= allowed_gap(least) / 4
-
-    def _optimum(self, least: Least, claimed: Bound, proved: bool = True) -> Optimum:
-        """A claim that differs from the cell's exact optimum only by rounding stands for that."""
-        close = proved and least.bound - claimed <= _ROUNDING * max(1, abs(least.bound))
-        bound = least.bound if close else max(claimed, self._objective.low)
-        self.exact = self.exact and bound == self._objective.low
-        return Optimum(self._lowering.points(least.values), bound, proved)
 
     def _exact(self) -> SmtSession:
         self._deadline.check()

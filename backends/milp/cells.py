@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from fractions import Fraction
 from math import inf
 
 from xdsl.ir.domains import INTEGERS, between
-from xdsl.ir.numbers import Number
+from xdsl.ir.numbers import Bound, Number
 from xdsl.lowering.program import (
     Assignment,
     Bit,
@@ -26,7 +27,7 @@ from ..smt.solver import Least, Solver
 from .formulation import Formulation, Line
 from .thresholds import ONE
 
-_GRACE = 0.5  # seconds to repair what a solver had found when time ran out
+GRACE = 0.5  # seconds to repair what a solver had found when time ran out
 
 
 class Cell:
@@ -57,6 +58,11 @@ class Cell:
         }
         return {**values, **self._pins}
 
+    def choices(self) -> list[Line]:
+        """Rows that keep a solver in this cell."""
+        bits = (u for u in self._values if u.sort == "bit")
+        return [Line(Linear({bit: 1}, -self._values[bit]), equal=True) for bit in bits]
+
     def point(self, keep_counts: bool) -> Assignment | None:
         found = self._solver(keep_counts).solve()
         return None if isinstance(found, list) else found
@@ -65,10 +71,10 @@ class Cell:
         solver = self._solver(keep_counts)
         return None if isinstance(found := solver.solve(), list) else solver.minimize(found)
 
-    def exclusion(self, below: Number | None = None) -> Line:
+    def exclusion(self, below: Bound | None = None) -> Line:
         """A row against the choices that leave no point here, or none with an objective `below`."""
         parts = self._parts()
-        if below is not None and self._program.objective is not None:
+        if isinstance(below, int | Fraction) and self._program.objective is not None:
             parts.append((ONE, Row(self._program.objective - Linear({}, below), "<")))
         solver = self._solver_of([condition for guard, condition in parts if guard is ONE])
         choices = [(guard, condition) for guard, condition in parts if guard is not ONE]
@@ -84,7 +90,7 @@ class Cell:
         program = Program(
             self._program.unknowns, [*map(Require, conditions)], self._program.objective
         )
-        return Solver(program, Deadline(max(self._deadline.remaining, _GRACE)))
+        return Solver(program, Deadline(max(self._deadline.remaining, GRACE)))
 
     def _parts(self) -> list[tuple[Linear, Condition]]:
         formulation, values = self._formulation, self._values

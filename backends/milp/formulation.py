@@ -58,6 +58,7 @@ class Formulation:
         self.guarded: list[tuple[Linear, Row]] = []
         self.switches: list[tuple[Switch, list[Unknown]]] = []
         self.unbounded: list[tuple[Unknown, Span | None]] = []  # why rows were left out
+        self.fitted = False  # some row has a model's weights, on which exact arithmetic is slow
         self._lines: list[Line] = []
         self._thresholds: dict[Unknown, dict[Threshold, Unknown]] = defaultdict(dict)
         self._sums: dict[Unknown, Linear] = {}  # targets that are sums over their cases
@@ -215,10 +216,14 @@ class Formulation:
 
     def _row(self, guard: Linear, row: Row) -> None:
         linear = row.linear
-        if row.op == "<":
-            if linear.constant >= 0 and all(u.sort == "bit" for u in linear.weights):
-                # Some bit must lower the sum, which rules out the tie in which none moves it.
-                self._add(guard - Linear({u: 1 for u, w in linear.weights.items() if w < 0}))
+        discrete = all(unknown.sort == "bit" for unknown in linear.weights)
+        if row.op == "<" and discrete and linear.constant >= 0:
+            # Some bit must lower the sum, which rules out the tie in which none moves it.
+            self._add(guard - Linear({u: 1 for u, w in linear.weights.items() if w < 0}))
+        # No rounded point lands on a fitted boundary, so an optional margin is asked for there too.
+        fitted = not discrete and _is_fitted(linear)
+        self.fitted |= fitted
+        if row.op == "<" or (row.op == "<=" and fitted and not self.margin.low):
             size = max(magnitude(weight) * width(u) for u, weight in linear.weights.items())
             linear = combine([(linear, 1), (just(self.margin), size)])
         if guard is ONE:
@@ -268,6 +273,11 @@ def width(unknown: Unknown) -> Number:
 
 def columns_of(linears: Iterable[Linear]) -> list[Unknown]:
     return list(dict.fromkeys(unknown for linear in linears for unknown in linear.weights))
+
+
+def _is_fitted(linear: Linear) -> bool:
+    """Whether several weights are floats with many binary digits, as no user writes them."""
+    return sum(weight.denominator % 2**20 == 0 for weight in linear.weights.values()) > 1
 
 
 def _has_rows(condition: Condition) -> bool:

@@ -190,5 +190,5 @@ class Relaxation:
         origin = self._origins.get(unknown, 0)
         if unknown.sort == "bit":  # an implied bit that is above 0 holds
             return int(column > 1e-4 if unknown not in self.whole else column > 0.5)
-        value = origin + self._units[unknown] * Fraction(round(column * 10**9), 10**9)
+        value = origin + self._units[unknown] * Fraction(round(column * 10**10), 10**10)
         return value if unknown.sort == "real" else round(value)

@@ -81,13 +81,11 @@ class Solver:
             while True:
                 cell = list(self._cell(values))
                 fixed = {u: values[u] for u in self.program.unknowns if u.sort != "real"}
-                relaxed = best = self._infimum(
-                    cell, {u: v for u, v in fixed.items() if u.sort == "bit"}
-                )
+                relaxed = self._infimum(cell, {u: v for u, v in fixed.items() if u.sort == "bit"})
                 if isinstance(relaxed, float):
                     return Least(values, -inf)
-                if any(unknown.sort == "int" for unknown in fixed):
-                    best = self._infimum(cell, fixed)
+                counts = any(unknown.sort == "int" for unknown in fixed)
+                best = self._infimum(cell, fixed) if counts else relaxed
                 assert not isinstance(best, float)
                 for target in _targets(bound, relaxed, best):
                     if (lower := self._below(target, "<")) is not None:
@@ -215,7 +213,8 @@ def _number(numeral: Any) -> Number:
 def _targets(bound: Bound, relaxed: Number, best: Number) -> Iterator[Number]:
     """Values to get below, from the most hopeful to the cell's own infimum."""
     if relaxed < best:  # other whole numbers may do better in this cell
-        if bound < (near := relaxed + allowed_gap(relaxed)) < best:
+        near = relaxed + allowed_gap(relaxed)
+        if bound < near < best:
             yield near
         if isinstance(bound, float):
             yield best - max(1, magnitude(best))

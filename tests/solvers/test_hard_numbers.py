@@ -1,0 +1,125 @@
+"""Strictness, unbounded features, extreme ranges, time limits and pairs of instances."""
+
+import numpy as np
+import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+import xdsl
+from xdsl.backends.milp import backend as milp
+from xdsl.backends.smt import backend as smt
+from xdsl.errors import XplError
+from xdsl.ir.domains import Feature, between
+from xdsl.ir.formulas import Max, Var, scaled
+from xdsl.ir.problem import Problem
+from xdsl.lowering.program import Some
+from xdsl.lowering.translation import Lowering
+from xdsl.protocol import Deadline, OutOfTime
+
+SOLVERS = [("smt", None), ("milp", None), ("milp", "HiGHS")]
+
+UNIT = "x: real in 0..1, y: real in 0..1"
+WIDE = "x: real in 0..1e12, y: real in 0..1e-9"
+# Features, a query, and its status or the bound of its optimum.
+CASES = [
+    (UNIT, "minimize X.x + X.y where X.x + 2*X.y > 1", 0.5),
+    (UNIT, "minimize X.x where X.x < X.y and X.y < X.x", "infeasible"),
+    (UNIT, "verify X.x + X.y <= 1 or X.x + X.y >= 1 + 1e-12", "violated"),
+    (UNIT, "verify X.x + X.y <= 1 or X.x > 0.5 or X.y > 0.5", "holds"),
+    ("x: real, y: real", "minimize X.x - X.y where X.x > 3 or X.y > 4", "unbounded"),
+    ("x: int, y: int", "maximize X.x where 2*X.x = 3*X.y + 1", "unbounded"),
+    ("x: int, y: int", "minimize X.x where 2*X.x - 2*X.y = 1", "infeasible"),
+    ("x: int, y: real", "minimize abs(X.x - 7.4) + abs(X.y) where X.x + X.y > 9.5", 2.1),
+    ("x: real, y: real", "minimize X.x where X.x > 5 or (X.x > 3 and X.y > X.x)", 3),
+    (
+        "x: int in 0..1e12, y: real in 0..1",
+        "minimize X.x + X.y where 3*X.x + X.y > 1000000001.5",
+        333333334,
+    ),
+    (WIDE, "minimize X.x where X.x + 1e9*X.y >= 3.5 and (X.x <= 2 or X.x >= 4)", 4),
+    (WIDE, "verify X.x > 2 or X.x + 1e9*X.y <= 3", "holds"),
+    (WIDE, "verify X.x > 2 or X.x + 1e9*X.y < 3", "violated"),
+    (
+        "x: real in 0..1e-9, y: real in 0..1e-9",
+        "maximize 1e9*X.x where X.x + X.y < 1e-9 and X.y > 2.5e-10",
+        0.75,
+    ),
+    (
+        "x: int in 1700000000..1700000100, y: int in 0..9",
+        "minimize X.y where X.x + 3*X.y > 1700000110",
+        4,
+    ),
+    ("x: real in 0..2e5 step 0.01, y: real in 0..9", "minimize X.x where 3*X.x - X.y > 100", 33.34),
+]
+
+
+@pytest.mark.parametrize(("backend", "solver"), SOLVERS)
+@pytest.mark.parametrize(("features", "query", "expected"), CASES)
+def test_hard_case(backend, solver, features, query, expected):
+    declared = "".join(f"feature {feature}\n" for feature in features.split(", "))
+    spec = xdsl.parse(f"{declared}instance X\nquery q: {query} with timeout = 20")
+    (result,) = spec.run(backend=backend, solver=solver)
+    if isinstance(expected, str):
+        assert result.status == expected
+    else:
+        assert result.status == "solved"
+        assert result.answers[0].bound == pytest.approx(expected, rel=3e-7)
+        assert result.answers[0].value == pytest.approx(expected, rel=1e-6, abs=1e-6)
+
+
+@pytest.mark.parametrize(("backend", "solver"), SOLVERS)
+def test_example_1_of_the_abduction_paper(backend, solver):
+    spec = xdsl.parse("""feature i1: int
+        feature i2: int
+        model m = tree { if i1 >= 0 or i2 >= 0 then 1 else 2 }
+        instance F = {i1: 3, i2: 2}
+        query q: abduce m(F) with limit = all""")
+    (result,) = spec.run(backend=backend, solver=solver)
+    assert sorted(tuple(answer.features) for answer in result.answers) == [("i1",), ("i2",)]
+
+
+@pytest.mark.parametrize("solver", [None, "highs"])
+def test_monotonicity_of_boosted_trees(solver):
+    inputs = np.random.default_rng(0).random((600, 4))
+    labels = inputs[:, 0] + np.sin(9 * inputs[:, 1]) * inputs[:, 2] > 0.6
+    model = HistGradientBoostingClassifier(max_iter=15, max_depth=3, monotonic_cst=[1, 0, 0, 0])
+    spec = xdsl.parse(
+        "".join(f"feature {name}: real in 0..1\n" for name in "abcd")
+        + """instance A
+        instance B
+        query scores:  verify same(A, B except a) and A.a <= B.a
+                       implies score(m(A), 1) <= score(m(B), 1)
+        query classes: verify same(A, B except a) and A.a <= B.a and m(A) = 1 implies m(B) = 1
+        query wavy:    verify same(A, B except b) and A.b <= B.b and m(A) = 1 implies m(B) = 1""",
+        models={"m": model.fit(inputs, labels.astype(int))},
+    )
+    results = spec.run(backend="milp", solver=solver, timeout=30)
+    assert [result.status for result in results] == ["holds", "holds", "violated"]
+
+
+def test_only_a_concave_position_needs_a_choice():
+    box, x = (between(-1, 1),), Var("X", 0)
+    size = Max((scaled(x), scaled(x, -1)))
+
+    def choices(sign):
+        problem = Problem((Feature("x", "real", box[0]),), {"X": box}, (), scaled(size, sign))
+        statements = Lowering(problem).program.statements
+        return sum(isinstance(statement.condition, Some) for statement in statements)
+
+    assert (choices(1), choices(-1)) == (0, 1)
+
+
+@pytest.mark.parametrize("backend", [smt.create(), milp.create()])
+def test_a_deadline_that_has_passed_gives_no_answer(backend):
+    box = (between(0, 1),)
+    problem = Problem((Feature("x", "real", box[0]),), {"X": box}, (), scaled(Var("X", 0)))
+    with backend.open(problem, Deadline(0)) as session:
+        for call in session.check, session.minimize:
+            with pytest.raises(OutOfTime):
+                call()
+
+
+def test_an_unknown_solver_is_named():
+    with pytest.raises(XplError, match=r"no solver `hihgs`.*HIGHS"):
+        milp.create("hihgs")
+    with pytest.raises(XplError, match="no solver `yices`"):
+        smt.create("yices")
