@@ -75,7 +75,9 @@ def dumps(saved: SavedModel) -> str:
     )
     if isinstance(body, Layers):
         first, *others = body.layers
-        named: list[list[Any]] = [[name, *row] for name, row in zip(read, first.weights, strict=True)]
+        named: list[list[Any]] = [
+            [name, *row] for name, row in zip(read, first.weights, strict=True)
+        ]
         entries["layers"] = _lines(
             f'{{"biases": {_json(biases)}, "weights": {_lines(map(_json, rows))}}}'
             for rows, biases in [Dense(named, first.biases), *others]

@@ -13,7 +13,8 @@ from xdsl.ir.domains import Label
 from xdsl.ir.models import Cutoff, Link
 from xdsl.loaders.models.steps import Column, lineage
 
-ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24}
+# Support-vector machines add one product for each vector, and those largely cancel.
+ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24, "support vectors": 2.0**-36}
 LARGEST_WEIGHT = 1e100  # leaves room to multiply and add without overflow
 DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 EXPORT_NETWORK = "export a network of PyTorch or Keras to ONNX"
@@ -234,7 +235,8 @@ class SavedModel:
         if classes == 1:
             raise XplError(f"the model knows only the class `{self.classes[0]}`")
         require(len(set(self.classes)) == classes, "a class is listed twice")
-        require(self.arithmetic in ROUNDOFF, "the arithmetic is not float32 or float64")
+        allowed = ROUNDOFF if isinstance(self.body, Layers) else ("float64", "float32")
+        require(self.arithmetic in allowed, f"there is no arithmetic {self.arithmetic!r}")
         outputs = 1 if self.cutoff or not classes else classes
         require(self.body.outputs == outputs, "the outputs do not fit the classes")
         if self.cutoff:

@@ -195,7 +195,8 @@ def _linear(estimator: Any, columns: tuple[Column, ...]) -> Predictor:
         solver = getattr(estimator, "solver", None)
         logistic = kind in _LOGISTIC and scheme != "ovr" and solver != "liblinear"
     slope = 2.0 if len(classes) == 2 and scheme == "multinomial" else 1.0
-    return scored(body, classes, slope if logistic else None, Cutoff(0.0, inclusive=by_libsvm))
+    found = scored(body, classes, slope if logistic else None, Cutoff(0.0, inclusive=by_libsvm))
+    return found._replace(arithmetic="support vectors") if by_libsvm else found
 
 
 def thresholded(wrapper: Any, inner: Predictor) -> Predictor:
