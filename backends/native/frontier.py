@@ -22,7 +22,7 @@ from .boxes import Best, any_point
 from .case import Case, broken
 from .engines import Engines, Share, share_of
 from .fan import Fan
-from .refusals import COUPLING, ENGINE, SPLIT, Allowance, coupling
+from .refusals import COUPLING, ENGINE, MOST_ENGINE_CASES, SPLIT, Allowance, coupling
 from .splits import by_alternatives, by_bounds, by_halves
 
 
@@ -181,8 +181,10 @@ class Frontier:
         if cases is None:
             self._allowance.spend(COUPLING, problem)
             cases = by_bounds(problem, failed, node.points)
-        if cases is None and not node.case.calls:  # an engine's search is too dear to repeat so
-            cases = by_halves(problem, failed)
+        if cases is None and not node.case.calls:
+            cases = by_halves(problem, failed, inf)
+        elif cases is None and not node.case.ties:  # an engine knows nothing of ties
+            cases = by_halves(problem, failed, MOST_ENGINE_CASES)
         if cases is None:
             raise coupling(failed[0])
         for smaller in reversed(cases):

@@ -11,6 +11,8 @@ SPLIT = 40
 COUPLING = 60
 ENGINE = 100
 
+MOST_ENGINE_CASES = 128  # values of a feature to search an ensemble or a network for, one by one
+
 
 def refusal(cause: str, span: Span | None = None) -> Refusal:
     return Refusal(f"the native engine {cause}", span, "`--backend auto` hands it to a solver")

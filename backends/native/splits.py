@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import inf
+from math import inf, prod
 
 from xdsl.ir.domains import Boxes, Choice, Domain, Interval, Points
 from xdsl.ir.evaluator import Evaluator
@@ -19,6 +19,7 @@ from xdsl.ir.formulas import (
     Var,
     Within,
     all_of,
+    calls_in,
     minus,
     negate,
     scaled,
@@ -109,15 +110,17 @@ def _implied_bounds(formula: Formula, boxes: Boxes) -> Iterator[Formula]:
                 yield unary(var, domain, weight, term.constant + least, "<" if strict else "<=")
 
 
-def by_halves(problem: Problem, broken: Sequence[Constraint]) -> list[Problem] | None:
-    """Halves a finite domain, where fixing such values would leave a constraint on one variable."""
+def by_halves(problem: Problem, broken: Sequence[Constraint], most: float) -> list[Problem] | None:
+    """Halves a finite domain, if under `most` choices of values leave a constraint one variable."""
     for constraint in broken:
+        if calls_in(constraint.formula):
+            continue
         read = _read(constraint.formula)
         domains = {var: problem.boxes[var.instance][var.feature] for var in read}
         sizes = sorted((_size(domain), var) for var, domain in domains.items() if not domain.fixed)
         if not sizes:
             return []
-        if len(sizes) <= 3 and sizes[max(0, len(sizes) - 2)][0] < inf:
+        if len(sizes) <= 3 and prod(size for size, _ in sizes[:-1] or sizes) < most:
             var = sizes[0][1]
             half = Within(var, _half(domains[var]))
             return [propagate(problem, half), propagate(problem, negate(half))]
@@ -135,7 +138,7 @@ def _read(formula: Formula) -> Iterator[Var]:
 def _size(domain: Domain) -> float:
     if isinstance(domain, Choice):
         return len(domain.values)
-    return float((domain.high - domain.low) / domain.grid.step) if domain.grid else inf
+    return 1 + float((domain.high - domain.low) / domain.grid.step) if domain.grid else inf
 
 
 def _half(domain: Domain) -> Domain:
