@@ -213,14 +213,14 @@ def _number(numeral: Any) -> Number:
 def _targets(bound: Bound, relaxed: Number, best: Number) -> Iterator[Number]:
     """Values to get below, from the most hopeful to the cell's own infimum."""
     if relaxed < best:  # other whole numbers may do better in this cell
-        near = relaxed + allowed_gap(relaxed)
+        near = relaxed + divide(best - relaxed, 10**6)
         if bound < near < best:
             yield near
         if isinstance(bound, float):
             yield best - max(1, magnitude(best))
-    if not isinstance(bound, float) and best - bound > allowed_gap(best):
-        yield divide(bound + best, 2)
     if bound < best:
+        if not isinstance(bound, float):
+            yield divide(bound + best, 2)
         yield best
 
 

@@ -81,7 +81,8 @@ def highs(text, folder):
 
 
 def test_each_query_has_one_verdict():
-    assert verdicts(xdsl.parse(BANK).compile("smt")) == [
+    answers = verdicts(xdsl.parse(BANK).compile("smt"))
+    assert answers == ["unsat", "sat", "sat", "unsat", "unsat", "sat"]
         "unsat",
         "sat",
         "sat",

@@ -19,6 +19,9 @@ SOLVERS = [("smt", None), ("milp", None), ("milp", "HiGHS")]
 
 UNIT = "x: real in 0..1, y: real in 0..1"
 WIDE = "x: real in 0..1e12, y: real in 0..1e-9"
+TINY = "x: real in 0..1e-9, y: real in 0..1e-9"
+LONG = "x: int in 0..1e12, y: real in 0..1"
+DATE = "x: int in 1700000000..1700000100, y: int in 0..9"
 # Features, a query, and its status or the bound of its optimum.
 CASES = [
     (UNIT, "minimize X.x + X.y where X.x + 2*X.y > 1", 0.5),
@@ -39,12 +42,12 @@ CASES = [
     (WIDE, "verify X.x > 2 or X.x + 1e9*X.y <= 3", "holds"),
     (WIDE, "verify X.x > 2 or X.x + 1e9*X.y < 3", "violated"),
     (
-        "x: real in 0..1e-9, y: real in 0..1e-9",
+        TINY,
         "maximize 1e9*X.x where X.x + X.y < 1e-9 and X.y > 2.5e-10",
         0.75,
     ),
     (
-        "x: int in 1700000000..1700000100, y: int in 0..9",
+        DATE,
         "minimize X.y where X.x + 3*X.y > 1700000110",
         4,
     ),
