@@ -2,6 +2,7 @@
 
 import operator
 import random
+from dataclasses import replace
 from fractions import Fraction
 from itertools import combinations, product
 from math import prod
@@ -18,8 +19,10 @@ from generators import (
 )
 
 import xdsl
+from xdsl.errors import Source, Span
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import Var
+from xdsl.ir.models import Branch, DecisionTree
 from xdsl.ir.numbers import number_text
 from xdsl.ir.problem import Constraint, Problem
 from xdsl.ir.simplify import propagate
@@ -30,8 +33,18 @@ from xdsl.queries.rule import rule
 from xdsl.queries.solver import Backends, Solver
 from xdsl.results.records import Membership
 
+SECONDS = 60
 RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 RELATIONS["="] = operator.eq
+
+
+def as_written(model):
+    """A condition that is no test of one feature comes with its source."""
+    if not isinstance(model.body, DecisionTree):
+        return model
+    span = Span(Source("spec", "condition"), 0, 9)
+    nodes = (replace(n, span=span) if isinstance(n, Branch) else n for n in model.body.nodes)
+    return replace(model, body=DecisionTree(tuple(nodes)))
 
 
 class World:
@@ -41,7 +54,7 @@ class World:
         self.rng = rng = random.Random(f"{family} {seed}")
         fixed = rng.random() < 0.5
         self.features = features = random_features(rng, 3 if fixed else 2)
-        self.model = random_model(rng, features, family)
+        self.model = as_written(random_model(rng, features, family))
         point = random_point(rng, [feature.domain for feature in features])
         self.given = {"F": dict(enumerate(point)) if fixed else {}, "CE": {}}
         self.formulas = [random_target(rng, self.model, "CE")] + [
@@ -65,7 +78,7 @@ class World:
         backends = Backends(backend)
         try:
             task = Task(query, self.features, self.given)
-            return algorithm(task, problem, Solver(backends, Deadline(60)))
+            return algorithm(task, problem, Solver(backends, Deadline(SECONDS)))
         finally:
             backends.close()
 
@@ -91,7 +104,7 @@ class World:
                 domain = f"{f.kind} in {float(f.domain.low):g}..{float(f.domain.high):g}{step}"
             lines.append(f"feature {f.name}: {domain}{' or missing' * f.domain.missing}")
         lines += [f"query q{i}: verify {text}" for i, text in enumerate(texts)]
-        return [query.goal.claim for query in xdsl.parse("\n".join(lines)).queries]
+        return [query.goal.claim for query in xdsl.parse("\n".join(lines)).queries()]
 
     def exact(self, example):
         return {
@@ -192,3 +205,4 @@ def test_regions_on_each_solver(family, backend):
 def test_rules_are_the_paths_that_solutions_take(backend):
     for seed in range(20 if backend == "auto" else 2):
         check_rules(seed, "tree", backend)
+        check_rules(seed, "rules", backend)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from math import gcd, inf, lcm
 from typing import TypeAlias
 
-from xdsl.ir.domains import INTEGERS, Choice, Domain, Grid, Interval, Value
+from xdsl.ir.domains import INTEGERS, Box, Choice, Domain, Grid, Interval, Value
 from xdsl.ir.evaluator import RELATIONS
 from xdsl.ir.formulas import Compare, Op, Sum, Var, Within
 from xdsl.ir.numbers import Bound, Number, divide, whole
@@ -19,6 +19,7 @@ Atom: TypeAlias = Within | Compare  # a Compare here is linear, and never `!=`
 Values: TypeAlias = Mapping[Var, Value]
 
 REALS = Interval()
+NOISE = 1e-9  # relative to its terms, a sum in floats is nearer than this to the exact one
 ROUNDS = 3  # of narrowing bounds, which may otherwise creep one step at a time
 
 
@@ -71,6 +72,10 @@ class Cell:
         return all(values[var] in domain for var, domain in self.box.items()) and all(
             value_of(Sum(form), values) in allowed for form, allowed in self.rows.items()
         )
+
+
+def within(instance: str, box: Box) -> list[Atom]:
+    return [Within(Var(instance, feature), domain) for feature, domain in enumerate(box)]
 
 
 def linear(term: Sum) -> list[tuple[Var, Number]]:

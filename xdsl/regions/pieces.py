@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from fractions import Fraction
 from math import inf, isinf
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from xdsl.ir.domains import Box, Choice, Domain, Interval, Point, Value
 from xdsl.ir.formulas import Compare, Sum, Term, Var, Within, scaled, weighted
 from xdsl.ir.models import Ensemble, Network
 from xdsl.ir.numbers import Number, decimal, divide
-from xdsl.regions.cells import Atom, value_of
+from xdsl.regions.cells import Atom, value_of, within
 
 
 class LinearPiece(NamedTuple):
@@ -54,9 +53,9 @@ def _pattern(network: Network, instance: str, box: Box, point: Point) -> LinearP
 
 def _leaves(ensemble: Ensemble, instance: str, box: Box, point: Point) -> LinearPiece:
     """Each tree stays at its leaf."""
-    domains = list(box)
+    leaves, domains = descend(ensemble, box, point)
     totals: list[list[tuple[Term, Number]]] = [[] for _ in ensemble.base]
-    for leaf in _descents(ensemble, domains, point):
+    for leaf in leaves:
         for total, value in zip(totals, ensemble.values[leaf].tolist(), strict=True):
             total.append((Sum((), Fraction(value)), 1))
         for output, feature, weight in ensemble.slopes.get(leaf, ()):
@@ -65,17 +64,19 @@ def _leaves(ensemble: Ensemble, instance: str, box: Box, point: Point) -> Linear
         scaled(weighted(total, Fraction(base)), divide(1, ensemble.divisor))
         for total, base in zip(totals, ensemble.base.tolist(), strict=True)
     ]
-    return LinearPiece([Within(Var(instance, f), d) for f, d in enumerate(domains)], outputs)
+    return LinearPiece(within(instance, domains), outputs)
 
 
-def _descents(ensemble: Ensemble, domains: list[Domain], point: Point) -> Iterator[int]:
-    """The leaf of each tree. It narrows `domains` on the way."""
+def descend(ensemble: Ensemble, box: Box, point: Point) -> tuple[list[int], Box]:
+    """The point's leaf in each tree, and the part of the box that reaches them all."""
+    leaves, domains = [], list(box)
     for node in ensemble.roots.tolist():
         while (feature := int(ensemble.feature[node])) >= 0:
             yes = split_at(ensemble, node, domains[feature])
             domains[feature] &= _side(yes, point[feature])
             node = int((ensemble.yes if point[feature] in yes else ensemble.no)[node])
-        yield node
+        leaves.append(node)
+    return leaves, tuple(domains)
 
 
 def split_at(ensemble: Ensemble, node: int, domain: Domain) -> Domain:

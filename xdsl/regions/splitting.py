@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from typing import TypeAlias, TypeGuard
 
+from xdsl.clock import uncounted
 from xdsl.ir.decisions import as_comparisons
 from xdsl.ir.domains import Box, Choice, Points, Value
 from xdsl.ir.evaluator import RELATIONS, Evaluator
@@ -28,12 +29,12 @@ from xdsl.ir.formulas import (
     negate,
     weighted,
 )
-from xdsl.ir.models import DecisionTree, Leaf, Model
+from xdsl.ir.models import DecisionTree, Ensemble, Leaf, Model
 from xdsl.ir.paths import Route, paths
 from xdsl.ir.problem import Problem
 from xdsl.protocol import Deadline
-from xdsl.regions.cells import Atom, Cell, linear, value_of
-from xdsl.regions.pieces import linear_piece
+from xdsl.regions.cells import Atom, Cell, linear, value_of, within
+from xdsl.regions.pieces import descend, linear_piece
 from xdsl.regions.unfolding import Unfolding
 
 Case: TypeAlias = tuple[Cell, tuple[Formula, ...]]  # a cell, and what it has yet to meet
@@ -46,6 +47,7 @@ class Splitting:
         self, problem: Problem, kept: Container[Var], deadline: Deadline, points: Points | None
     ) -> None:
         self._problem = problem
+        self._kept = kept
         self._deadline = deadline
         self._points = points
         self._unfolding = Unfolding(problem.boxes, kept)
@@ -115,7 +117,7 @@ class Splitting:
                 return
         variables = [Var(instance, feature) for feature in range(len(self._problem.features))]
         for path in paths(model.body, self._box(cell, instance), unwanted):
-            if self.guide is None or all(map(self._follows, map(Within, variables, path.box))):
+            if self.guide is None or all(map(self._follows, within(instance, path.box))):
                 box = {**cell.box, **dict(zip(variables, path.box, strict=True))}
                 part = Cell(box, cell.rows, (*cell.routes, Route(model, instance, path)))
                 yield (part, tuple(self.unfold(about(instance, c)) for c in path.rest)), path.leaf
@@ -137,6 +139,19 @@ class Splitting:
             ]
         assert self._points is not None
         box, point = self._box(cell, instance), self._points[instance]
+        alone = all(_reads(term, model, instance) for term, _ in comparison.term.parts)
+        if (
+            isinstance(model.body, Ensemble)
+            and not model.body.slopes
+            and alone
+            and comparison.op != "="
+        ):
+            with uncounted():
+                from xdsl.regions.widening import Widening
+            widening = Widening(model.body, comparison.term, descend(model.body, box, point)[1])
+            shown = (f for f in range(len(box)) if Var(instance, f) in self._kept)
+            if wide := widening.widest(box, shown):
+                return [(cell, tuple(within(instance, wide)))]
         atoms, outputs = linear_piece(model.body, instance, box, point)
         part = cell.meet(atoms)
         return [(part, (given(outputs),))] if part else []

@@ -13,9 +13,7 @@ from xdsl.ir.domains import Choice, Domain, Interval, Value
 from xdsl.ir.formulas import Sum
 from xdsl.ir.numbers import divide
 from xdsl.ir.spec import Rows
-from xdsl.regions.cells import Cell, Form, value_of
-
-NOISE = 1e-9  # relative to its terms, a sum in floats is nearer than this to the exact one
+from xdsl.regions.cells import NOISE, Cell, Form, value_of
 
 
 class Column:
