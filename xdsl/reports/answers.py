@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 
 from xdsl.reports.images import Canvas, pictures
-from xdsl.reports.markup import Content, Markup, folded, table, tag
-from xdsl.reports.reading import changes_of, changes_suffice, outcome_text
+from xdsl.reports.markup import Content, Markup, folded, joined, table, tag
+from xdsl.reports.reading import changes_of, changes_suffice, confidence_text, outcome_text, ranked
 from xdsl.reports.strips import bars, change_text, changes_table, conditions_table, values_table
 from xdsl.results.records import Answer, PathRule, Result, Values
 from xdsl.results.wording import claim_text, counted, listed, measure_text, remarks, value_text
@@ -15,7 +15,7 @@ LONGEST_TABLE = 40  # more values than this are listed without their ranges
 
 
 def answer_html(result: Result, answer: Answer, canvas: Canvas | None) -> Content:
-    lead, details = lead_of(result, answer), list(_details(result, answer))
+    lead, details = _lead(result, answer), list(_details(result, answer))
     if canvas and (panels := pictures(result, answer, canvas)):
         details = [tag("div.pictures", panels), folded("The values", details)]
     return [
@@ -27,7 +27,7 @@ def answer_html(result: Result, answer: Answer, canvas: Canvas | None) -> Conten
     ]
 
 
-def lead_of(result: Result, answer: Answer) -> Content:
+def _lead(result: Result, answer: Answer) -> Content:
     """What the answer says, up to its details."""
     claim = tag("b", claim_text(result, answer))
     match result.kind:
@@ -56,7 +56,7 @@ def lead_of(result: Result, answer: Answer) -> Content:
 
 def rule_html(rule: PathRule) -> Content:
     condition = None if rule.brief == "always" else ["if ", tag("code", rule.brief), " then "]
-    return [condition, tag("b", outcome_text(rule))]
+    return [condition, tag("b", outcome_text(rule)), tag("span.aside", confidence_text(rule))]
 
 
 def ranking_html(answer: Answer) -> list[Content]:
@@ -71,7 +71,7 @@ def ranking_html(answer: Answer) -> list[Content]:
 def _details(result: Result, answer: Answer) -> Iterator[Content]:
     scene = result.scene
     if result.kind == "abduce" and (ranking := ranking_html(answer)):
-        yield tag("ol.codes" if answer.losses else "ul.codes", (tag("li", r) for r in ranking))
+        yield tag("p", joined(ranking))
     if answer.shares is not None:
         yield _shares(answer.shares)
     elif answer.constraints:
@@ -96,10 +96,9 @@ def _details(result: Result, answer: Answer) -> Iterator[Content]:
 
 
 def _shares(shares: Mapping[str, float]) -> Content:
-    ranked = sorted(shares.items(), key=lambda item: -item[1])
-    unused = [name for name, share in ranked if not share]
+    unused = [name for name, share in shares.items() if not share]
     return [
-        bars(((name, share) for name, share in ranked if share), "kept"),
+        bars(ranked(shares), "kept"),
         tag("p.aside", f"In none: {listed(unused)}.") if unused else None,
     ]
 

@@ -9,21 +9,23 @@ from xdsl.reports.images import Canvas
 from xdsl.reports.markup import Content, Markup, table, tag
 from xdsl.reports.plane import region_plot
 from xdsl.reports.reading import cautions
-from xdsl.results.records import Result
+from xdsl.results.records import Fault, Result
 from xdsl.results.wording import conflict_text, row_title
 
-_OPTIMAL = "no point that meets the constraints improves on the first answer"
+MORE = "There may be more."
+
+_OPTIMAL = "under the constraints, the first answer is the best, to a millionth"
 _PROVED = {  # by status, or for a solved result by kind
-    "abduce": "each reason forces the outcome, and has nothing to spare",
+    "abduce": "in the query's scope, each answer forces the outcome with nothing to spare",
     "contrast": "no smaller part of a contrast can overturn the outcome",
     "attribute": "every minimal explanation is counted",
     "rule": "the instance can take each of these paths",
-    "project": "every point of these regions meets the constraints",
+    "project": "every point of these regions is possible",
     "minimize": _OPTIMAL,
     "maximize": _OPTIMAL,
     "holds": "no counterexample meets the constraints",
     "violated": "this counterexample meets the constraints, as it is printed",
-    "infeasible": "no answer meets the constraints",
+    "infeasible": "no such point exists",
     "unbounded": "every bound can be passed",
 }
 
@@ -31,23 +33,24 @@ _PROVED = {  # by status, or for a solved result by kind
 def card(result: Result, canvas: Canvas | None = None, optima: Iterable[Result] = ()) -> Markup:
     """`optima` are answers to other queries, whose points a plot of regions may show."""
     answers = [tag("li", answer_html(result, answer, canvas)) for answer in result.answers]
+    listed = tag("ol.answers" + ".single" * (len(answers) == 1), answers) if answers else None
     plot = region_plot(result, optima) if result.kind in ("project", "rule") else None
     title = row_title(result.query, result.row, result.id)
     return tag(
         "article",
         tag("h4", title, " ", badge(result)) if result.row is not None else None,
         verdict(result),
-        plot,
-        tag("ol.answers" + ".single" * (len(answers) == 1), answers) if answers else None,
+        tag("div.plotted", plot, listed) if plot else listed,
         (tag("p.caution", caution) for caution in cautions(result)),
         tag("p.proof", _proof(result)) if result.status != "invalid" else None,
     )
 
 
-def badge(result: Result) -> Markup:
-    failed = bool(result.fault) and result.status in ("solved", "holds", "infeasible", "unbounded")
-    text = result.status + ", but failed" * failed
-    return tag(f"span.status.{'violated' if failed else result.status}", text)
+def badge(result: Result) -> Content:
+    """The status, and a failure that the status does not show."""
+    failed = result.fault == Fault.CHECK_FAILED and result.status != "violated"
+    status = tag(f"span.status.{result.status}", result.status)
+    return [status, " ", tag("span.status.failed", "failed")] if failed else status
 
 
 def verdict(result: Result) -> Iterator[Content]:
@@ -70,12 +73,14 @@ def verdict(result: Result) -> Iterator[Content]:
             yield tag("p.caution", f"Not answered: {result.message}")
 
 
+def proved_by(proof: str, backend: str) -> str:
+    return f"Proved {'exactly' if proof == 'exact' else 'numerically'} by the {backend} back end"
+
+
 def _proof(result: Result) -> str:
-    means = f"the {result.backend} back end"
     if result.status == "timeout":
-        return f"Left unfinished by {means}."
-    arithmetic = "exactly" if result.proof == "exact" else "in floating point"
-    text = f"Proved {arithmetic} by {means}: {_PROVED.get(result.status) or _PROVED[result.kind]}"
-    if result.kind in ("project", "rule") and result.status == "solved" and not result.more:
-        text += ", and there is no other"
-    return f"{text}." + f" The list stops at limit = {len(result.answers)}." * result.more
+        return f"Left unfinished by the {result.backend} back end."
+    claim = _PROVED.get(result.status) or _PROVED[result.kind]
+    if result.kind in ("project", "rule") and result.answers and not result.more:
+        claim += ", and no other"
+    return f"{proved_by(result.proof, result.backend)}: {claim}." + f" {MORE}" * result.more

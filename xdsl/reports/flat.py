@@ -7,7 +7,14 @@ from itertools import chain
 from typing import TYPE_CHECKING, TypeAlias
 
 from xdsl.errors import XplError
-from xdsl.reports.reading import cautions, changes_of, changes_suffice, outcome_text
+from xdsl.reports.reading import (
+    cautions,
+    changes_of,
+    changes_suffice,
+    confidence_text,
+    outcome_text,
+    ranked,
+)
 from xdsl.results.records import Answer, Result, Shown, Values
 from xdsl.results.wording import conflict_text, remarks
 
@@ -21,7 +28,7 @@ COLUMNS = (
     *("reasons", "changes", "conditions", "rules", "support", "instances", "outputs"),
     *("notes", "more", "backend", "proof"),
 )
-_COUNTS = ("row", "answer", "size", "support")
+_WHOLE = ("row", "id", "answer", "prediction", "size", "support")  # gaps must not make them floats
 
 
 def flattened(results: Iterable[Result]) -> tuple[list[str], Iterator[Row]]:
@@ -40,7 +47,8 @@ def frame(results: Iterable[Result]) -> DataFrame:
     except ImportError:
         raise XplError("a data frame needs pandas", hint="pip install pandas") from None
     columns, rows = flattened(results)
-    return pandas.DataFrame(rows, columns=columns).astype(dict.fromkeys(_COUNTS, "Int64"))
+    table = pandas.DataFrame(rows, columns=columns, dtype=object)
+    return table.assign(**{name: table[name].convert_dtypes() for name in _WHOLE}).infer_objects()
 
 
 def _rows(result: Result) -> Iterator[Row]:
@@ -72,7 +80,9 @@ def _cells(result: Result, answer: Answer) -> Row:
         "reasons": _reasons(answer, reasons),
         "changes": "; ".join(f"{n}: {_exact(a)} -> {_exact(b)}" for n, (a, b) in changes.items()),
         "conditions": " and ".join(condition.text for condition in answer.constraints or ()),
-        "rules": "; ".join(f"if {r.text} then {outcome_text(r)}" for r in answer.rules),
+        "rules": "; ".join(
+            f"if {r.text} then {outcome_text(r)}{confidence_text(r)}" for r in answer.rules
+        ),
         "instances": "; ".join(_equations(values, f"{name}.") for name, values in points.items()),
         "outputs": _equations(answer.predictions or {}),
     }
@@ -89,8 +99,7 @@ def _cells(result: Result, answer: Answer) -> Row:
 
 def _reasons(answer: Answer, values: Values) -> str:
     if answer.shares is not None:
-        shares = sorted(answer.shares.items(), key=lambda item: -item[1])
-        return "; ".join(f"{name}: {share}" for name, share in shares if share)
+        return "; ".join(f"{name}: {share}" for name, share in ranked(answer.shares))
     return "; ".join(answer.groups) if answer.groups else _equations(values)
 
 

@@ -12,15 +12,15 @@ from tempfile import SpooledTemporaryFile
 
 from xdsl import __version__
 from xdsl.errors import Source
-from xdsl.reports.cards import badge, card
+from xdsl.reports.cards import badge, card, proved_by
 from xdsl.reports.images import Canvas
 from xdsl.reports.listing import Listing
 from xdsl.reports.markup import Content, Markup, streamed, table, tag
 from xdsl.reports.portfolio import Portfolio
 from xdsl.reports.reading import statuses_text
-from xdsl.results.records import Result
+from xdsl.results.records import Fault, Result
 from xdsl.results.summary import Summary, Tally
-from xdsl.results.wording import counted, listed
+from xdsl.results.wording import counted
 
 FEW = 6  # a query of no more rows than this has them all drawn
 SAMPLE = 2  # and a longer one has this many
@@ -29,6 +29,7 @@ _HEAD = Markup(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     '<meta http-equiv="Content-Security-Policy"'
     " content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+    "<style>@page { margin: 16mm }</style>"
 )
 _GLOSSARY = (
     "Every point is valid as it is printed: it was replayed against the spec and its models. A"
@@ -44,15 +45,15 @@ class _Section:
         self.canvas, self.listing = canvas, listing
         self.portfolio = Portfolio(canvas)
         self.first: list[Result] = []
-        self.proofs: Counter[str] = Counter()
+        self.proofs: Counter[tuple[str, str]] = Counter()
         self.failures = 0
 
     def add(self, result: Result) -> None:
         if len(self.first) < FEW:
             self.first.append(result)
         if result.status not in ("invalid", "timeout"):
-            self.proofs[f"{result.proof}, {result.backend}"] += 1
-        self.failures += bool(result.unmet)
+            self.proofs[result.proof, result.backend] += 1
+        self.failures += result.fault == Fault.CHECK_FAILED
         if result.several:
             self.portfolio.add(result)
             if self.listing:
@@ -116,22 +117,16 @@ def _contents(sections: Mapping[str, _Section], summary: Summary) -> Markup:
     rows: list[list[Content]] = []
     for index, (query, tally) in enumerate(summary.queries.items()):
         link = tag("a", query, href=f"#query-{index + 1}")
+        outcome: Content = statuses_text(tally.statuses, tally.skipped)
         if (section := sections.get(query)) is None:
-            rows.append([link, None, f"{tally.skipped:,} skipped", None])
+            rows.append([link, None, outcome, None])
             continue
-        first = section.first[0]
-        outcome = statuses_text(tally.statuses + Counter(skipped=tally.skipped))
-        failures = tag("span.status.violated", f"{section.failures:,} failed")
-        rows.append(
-            [
-                link,
-                tag("code", f"{first.kind} {first.asked}"),
-                [outcome, " ", failures if section.failures else None]
-                if first.several
-                else badge(first),
-                [tag("div", proof) for proof in section.proofs],
-            ]
-        )
+        if not (first := section.first[0]).several:
+            outcome = badge(first)
+        elif section.failures:
+            outcome = [outcome, " ", tag("span.status.failed", f"{section.failures:,} failed")]
+        proofs = [tag("div", ", ".join(proof)) for proof in section.proofs]
+        rows.append([link, tag("code", f"{first.kind} {first.asked}"), outcome, proofs])
     return table("contents", rows, ["Query", "Question", "Outcome", "Proof"])
 
 
@@ -163,11 +158,13 @@ def _findings(section: _Section, tally: Tally, optima: list[Result]) -> Iterator
     rows = tally.statuses.total()
     if rows > 1:
         yield section.portfolio.html(section.first[0], tally)
-        proofs = listed(f"{counted(n, 'row')} ({proof})" for proof, n in section.proofs.items())
-        yield tag("p.proof", f"Proofs and back ends: {proofs}.") if proofs else None
+        for means, count in section.proofs.items():
+            yield tag("p.proof", f"{proved_by(*means)} for {counted(count, 'row')}.")
     if tally.skipped:
         skipped = counted(tally.skipped, "row")
-        yield tag("p.aside", f"Skipped, for failing the instance's where: {skipped}.")
+        yield tag(
+            "p.aside", f"Skipped: {skipped} outside the instance's ", tag("code", "where"), "."
+        )
     if rows > FEW:
         yield tag("h3", f"The first {SAMPLE} rows")
     for result in section.first[: SAMPLE if rows > FEW else FEW]:

@@ -8,10 +8,10 @@ from functools import partial
 from typing import IO
 
 from xdsl.reports.answers import ranking_html, rule_html
-from xdsl.reports.cards import badge, verdict
+from xdsl.reports.cards import MORE, badge, verdict
 from xdsl.reports.images import Canvas, pictures
-from xdsl.reports.markup import Content, Markup, folded, table, tag
-from xdsl.reports.reading import cautions, changes_of, changes_suffice, statuses_text
+from xdsl.reports.markup import Content, Markup, folded, joined, table, tag
+from xdsl.reports.reading import cautions, changes_of, changes_suffice, ranked, statuses_text
 from xdsl.reports.strips import change_text, percent
 from xdsl.results.records import Answer, Result, Values
 from xdsl.results.wording import claim_text, measure_text, remarks, value_text
@@ -23,47 +23,53 @@ UNFOLDED = 100  # a list of no more rows than this is not folded
 class Listing:
     def __init__(self, spool: IO[str], canvas: Canvas | None) -> None:
         self._spool, self._canvas = spool, canvas
-        self._part: list[Result] = []
         self._count = 0
+        self._numbers: list[int | None] = []  # of the rows in the current part
+        self._lines: list[list[Content]] = []
+        self._statuses: Counter[str] = Counter()
 
     def add(self, result: Result) -> None:
-        if len(self._part) == PART:
+        if len(self._lines) == PART:
             self._flush()
-        self._part.append(result)
         self._count += 1
+        self._numbers.append(result.row)
+        self._lines.append(_cells(result, self._canvas))
+        self._statuses[result.status] += 1
 
     def html(self) -> Iterator[Markup]:
         self._flush()
         yield tag("h3", f"All {self._count:,} rows")
         if self._count > UNFOLDED:
-            yield tag("p.aside", "They are folded, and a part prints only once it is unfolded.")
+            yield tag("p.aside", "They are folded here, and print only where they are unfolded.")
         self._spool.seek(0)
         yield from map(Markup, iter(partial(self._spool.read, 1 << 16), ""))
 
     def _flush(self) -> None:
-        part, self._part = self._part, []
-        statuses = statuses_text(Counter(result.status for result in part))
-        title = [f"Rows {part[0].row} to {part[-1].row}", tag("span.aside", f" {statuses}")]
-        rows = table("listing", map(self._cells, part), ["Row", "Status", "Answer"])
-        self._spool.write(tag("div.part", folded(title, rows, unfolded=self._count <= UNFOLDED)))
+        span = f"Rows {self._numbers[0]} to {self._numbers[-1]} "
+        title = [span, tag("span.aside", statuses_text(self._statuses))]
+        lines = table("listing", self._lines, ["Row", "Status", "Answer"])
+        self._spool.write(tag("div.part", folded(title, lines, unfolded=self._count <= UNFOLDED)))
+        self._numbers, self._lines, self._statuses = [], [], Counter()
 
-    def _cells(self, result: Result) -> list[Content]:
-        said: list[Content] = [*verdict(result)]
-        for number, answer in enumerate(result.answers, start=1):
-            parts = [[", " * bool(i), part] for i, part in enumerate(_gist(result, answer))]
-            mark = f"{number}. " if len(result.answers) > 1 else None
-            line = tag("p", mark, _headline(result, answer), parts)
-            if self._canvas and (panels := pictures(result, answer, self._canvas)):
-                line = folded(tag("div.pictures", panels), line)
-            said += [line, [tag("p.caution", remark) for remark in remarks(answer)]]
-        said += [tag("p.caution", caution) for caution in cautions(result)]
-        identity = None if result.id is None else tag("span.aside", f" {result.id}")
-        return [[str(result.row), identity], badge(result), said]
+
+def _cells(result: Result, canvas: Canvas | None) -> list[Content]:
+    said: list[Content] = [*verdict(result)]
+    for number, answer in enumerate(result.answers, start=1):
+        mark = f"{number}. " if len(result.answers) > 1 else None
+        line = tag("p", mark, _headline(result, answer), joined(_gist(result, answer)))
+        if canvas and (panels := pictures(result, answer, canvas)):
+            line = folded([_headline(result, answer), tag("div.pictures", panels)], line)
+        said += [line, [tag("p.caution", remark) for remark in remarks(answer)]]
+    if result.more and result.kind in ("project", "rule"):
+        said.append(tag("p.aside", MORE))
+    said += [tag("p.caution", caution) for caution in cautions(result)]
+    identity = None if result.id is None else tag("span.aside", f" {result.id}")
+    return [[str(result.row), identity], badge(result), said]
 
 
 def _headline(result: Result, answer: Answer) -> Content:
     if answer.value is not None:
-        return [tag("b", measure_text(answer.value)), ": "]
+        return [tag("b", measure_text(answer.value)), ": " if answer.changes else " "]
     if result.kind in ("abduce", "contrast", "attribute"):
         joint = {"abduce": " because ", "contrast": " is overturned by "}.get(result.kind, ": ")
         always = result.kind == "abduce" and not answer.features
@@ -75,8 +81,7 @@ def _gist(result: Result, answer: Answer) -> Iterator[Content]:
     if result.kind == "abduce":
         yield from ranking_html(answer)
     if answer.shares is not None:
-        ranked = sorted(answer.shares.items(), key=lambda item: -item[1])
-        yield from (f"{name} {percent(share)}" for name, share in ranked if share)
+        yield from (f"{name} {percent(share)}" for name, share in ranked(answer.shares))
     elif answer.constraints is not None and result.kind != "rule":
         yield " and ".join(condition.brief for condition in answer.constraints) or "any values"
     elif result.kind == "abduce":

@@ -51,6 +51,10 @@ def _attribute(name: str, value: Attribute) -> str:
     return f' {name.replace("_", "-")}="{"" if value is True else text}"'
 
 
+def joined(parts: Iterable[Content]) -> list[Content]:
+    return [[", " if index else None, part] for index, part in enumerate(parts)]
+
+
 def drawing(look: str, size: tuple[int, int], label: str, *content: Content) -> Markup:
     """An SVG picture, with a label for those who cannot see it."""
     box = f"0 0 {size[0]} {size[1]}"

@@ -52,8 +52,8 @@ def region_plot(result: Result, optima: Iterable[Result]) -> Markup | None:
     axes = Axes(
         _axis(across, regions, [x for x, _ in corners]),
         _axis(up, regions, [y for _, y in corners]),
-        width=460,
-        height=320,
+        width=420,
+        height=310,
     )
     hidden = [each.key for each in constrained if each not in plotted]
     shapes, numbers = [], []
@@ -134,7 +134,7 @@ def _axis(plotted: _Variable, regions: Sequence[Sequence[Condition]], marks: lis
         crossings = (Fraction(c.rhs, c.terms[key]) for c in cuts if c.terms.get(key))
         marks = [*marks, *(at for at in crossings if extent.low <= at <= extent.high)]
     scale = scale_of(extent, marks)
-    return Axis(key, scale, scale.ticks(7, whole=extent.kind == "int"))
+    return Axis(key, scale, scale.ticks(6, whole=extent.kind == "int"))
 
 
 def _brief(label: str) -> str:
@@ -178,11 +178,13 @@ def _markers(moves: Sequence[tuple[_Mark, _Mark]], axes: Axes) -> Iterator[Conte
             radius = 4 if look == "given" else 6
             yield tag(f"circle.{look}", cx=axes.x(at[0]), cy=axes.y(at[1]), r=radius)
             names.setdefault(at, []).insert(0, label)
-    taken: list[float] = []
+    starts = {start.at for start, _ in moves}
+    taken: dict[bool, float] = {}  # the lowest label so far that leads left, and that leads right
     for at, labels in sorted(names.items(), key=lambda item: axes.y(item[0][1])):
-        x, y = axes.x(at[0]), max([axes.y(at[1]) - 8, *(above + 13 for above in taken)])
-        taken.append(y)
-        look, shift = (".end", -9) if x > 0.65 * axes.width else ("", 9)
+        x = axes.x(at[0])
+        leftward = x > (axes.left + 40 if at in starts and len(labels) == 1 else 0.7 * axes.width)
+        y = taken[leftward] = max(axes.y(at[1]) - 8, taken.get(leftward, 0) + 13)
+        look, shift = (".end", -8) if leftward else ("", 8)
         yield tag(f"text.point{look}", ", ".join(labels), x=x + shift, y=y)
 
 

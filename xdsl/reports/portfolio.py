@@ -12,7 +12,7 @@ from xdsl.ir.numbers import decimal, plain
 from xdsl.reports.axes import Axes, Axis
 from xdsl.reports.images import Canvas
 from xdsl.reports.markup import Content, Markup, figure, tag
-from xdsl.reports.reading import changes_of, outcome_text
+from xdsl.reports.reading import changes_of, outcome_text, ranked
 from xdsl.reports.scales import Scale
 from xdsl.reports.strips import bars, percent
 from xdsl.results.records import Answer, Extent, Result, Shown
@@ -43,7 +43,7 @@ class Portfolio:
     def add(self, result: Result) -> None:
         self._cautions.update(_cautions(result))
         if result.status == "infeasible" and result.conflict:
-            clashes = " with ".join(clash.text for clash in result.conflict)
+            clashes = " together with ".join(clash.text for clash in result.conflict)
             self._count("Commonest conflicts", "wide", {clashes: 1})
         if result.status != "solved" or not result.answers:
             return
@@ -74,9 +74,11 @@ class Portfolio:
             if status != "solved" and (status, query.kind) != ("infeasible", "minimize"):
                 figures.append((percent(count / rows), f"{status} ({counted(count, 'row')})"))
         if self._values:
-            figures.append((f"{median(self._values):.3g}", f"median of {query.asked}"))
+            figures.append(
+                (measure_text(float(f"{median(self._values):.4g}")), f"median of {query.asked}")
+            )
         if (size := tally.spreads["size"]).count:
-            figures.append((f"{size.mean:,.1f}", "features an answer, on average"))
+            figures.append((f"{size.mean:,.1f}", "features per answer, on average"))
         yield tag("dl.figures", (tag("div", tag("dt", n), tag("dd", what)) for n, what in figures))
         keys = sorted(self._charts, key=lambda key: (key[1] == "wide", key[0]))
         yield tag(
@@ -108,7 +110,7 @@ class Portfolio:
         if self._canvas and shares.keys() <= self._canvas.extents.keys():
             picture = self._canvas.picture({}, shares, look)
         else:
-            picture = bars(sorted(shares.items(), key=lambda item: -item[1])[:COMMONEST], look)
+            picture = bars(ranked(shares)[:COMMONEST], look)
             if len(shares) > COMMONEST:
                 caption += f" These are the first {COMMONEST} of {len(shares):,}."
         return tag("div" + ".wide" * (look == "wide"), tag("h3", title), figure(picture, caption))

@@ -32,8 +32,16 @@ def changes_suffice(result: Result, answer: Answer) -> bool:
 
 
 def outcome_text(rule: PathRule) -> str:
-    confidence = "" if rule.confidence is None else f" (confidence {rule.confidence:.3g})"
-    return f"{rule.model}({rule.instance}) = {rule.label}{confidence}"
+    return f"{rule.model}({rule.instance}) = {rule.label}"
+
+
+def confidence_text(rule: PathRule) -> str:
+    return "" if rule.confidence is None else f" (confidence {rule.confidence:.3g})"
+
+
+def ranked(shares: Mapping[str, float]) -> list[tuple[str, float]]:
+    """Those above 0, the largest first."""
+    return sorted((item for item in shares.items() if item[1]), key=lambda item: -item[1])
 
 
 def cautions(result: Result) -> list[str]:
@@ -41,5 +49,6 @@ def cautions(result: Result) -> list[str]:
     return warnings + [f"FAILED: {complaint}." for complaint in result.unmet]
 
 
-def statuses_text(statuses: Counter[str]) -> str:
-    return ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+def statuses_text(statuses: Counter[str], skipped: int = 0) -> str:
+    counts = [*statuses.most_common(), ("skipped", skipped)]
+    return ", ".join(f"{count:,} {status}" for status, count in counts if count)

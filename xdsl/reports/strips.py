@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
 from math import inf
 
@@ -15,7 +15,7 @@ from xdsl.results.records import Condition, Extent, Inequality, Membership, Scen
 from xdsl.results.wording import measure_text, value_text
 
 WIDTH, HEIGHT, MARGIN, TRACK = 280, 28, 6, 8
-MOST_CHIPS = 12  # a feature with more categories shows only those that matter
+MOST_CHIPS = 8  # a feature with more categories shows only those that matter
 
 
 def values_table(values: Values, scene: Scene) -> Markup:
@@ -41,17 +41,19 @@ def change_text(old: Shown, new: Shown) -> Content:
 def conditions_table(conditions: Sequence[Condition], scene: Scene) -> Markup:
     """A row for each variable, with the subject's value marked, then those that tie several."""
     by_variable: dict[str, list[Condition]] = {}
-    ties: list[tuple[Content, Content]] = []
+    ties: list[tuple[Content, ...]] = []
     for condition in conditions:
         if len(keys := keys_of(condition)) == 1:
             by_variable.setdefault(keys[0], []).append(condition)
         else:
-            ties.append((tag("code", condition.brief), None))
+            ties.append((tag("code", condition.brief), None, None))
     own, rows = scene.fixed(scene.subject), []
     for key, parts in by_variable.items():
         name = variable(key, scene)[1]
         text = tag("code", " and ".join(part.brief for part in parts))
-        rows.append((text, _strip(scene.extents[name], own.get(name), parts)))
+        given = f"{scene.subject}: {value_text(own[name])}" if name in own else None
+        strip = _strip(scene.extents[name], own.get(name), parts)
+        rows.append((text, given and tag("span.aside", given), strip))
     return table("strips.conditions", [*rows, *ties])
 
 
@@ -87,8 +89,8 @@ def _strip(
     if extent.labels:
         sets = [part.values for part in conditions if isinstance(part, Membership)]
         return _chips(extent, value, sets[0] if sets else [value] * kept, new)
-    if any(isinstance(part, Membership) for part in conditions):  # it is missing
-        return None
+    if any(isinstance(part, Membership) for part in conditions) or (kept and value is None):
+        return None  # it is missing
     band = _interval([part for part in conditions if isinstance(part, Inequality)])
     start, end = position(extent, value), position(extent, new)
     scale = scale_of(extent, (start, end, band.low, band.high))
@@ -125,14 +127,13 @@ def _interval(bounds: Iterable[Inequality]) -> Interval:
     return allowed
 
 
-def _chips(extent: Extent, value: Shown, allowed: Container[Shown], new: Shown) -> Markup:
+def _chips(extent: Extent, value: Shown, allowed: Collection[Shown], new: Shown) -> Markup:
     chips = []
     for label in extent.labels:
-        looks = (
-            ".kept" * (label in allowed) + ".given" * (label == value) + ".moved" * (label == new)
-        )
-        if looks or len(extent.labels) <= MOST_CHIPS:
-            chips.append(tag(f"li{looks}", value_text(label)))
+        own = ".given" * (label == value) + ".moved" * (label == new)
+        kept = label in allowed
+        if own or len(extent.labels) <= MOST_CHIPS or (kept and len(allowed) <= MOST_CHIPS):
+            chips.append(tag("li" + own + ".kept" * kept, value_text(label)))
     if others := len(extent.labels) - len(chips):
-        chips.append(tag("li", f"{others:,} more"))
+        chips.append(tag("li", f"{others:,} not shown"))
     return tag("ul.chips", chips)

@@ -43,6 +43,9 @@ class Results(Sequence[Result]):
 
         return "".join(text_report(self, self.summary, Style()))
 
+    def __repr__(self) -> str:
+        return f"<Results: {len(self):,} of {', '.join(self.summary.queries) or 'no query'}>"
+
     def _repr_html_(self) -> str:
         from xdsl.reports.html_format import notebook_report
 
