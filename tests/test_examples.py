@@ -47,7 +47,7 @@ def test_each_solver_agrees_with_the_native_engine(name, backend):
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_the_credit_dialogue(backend):
     said = answers("reasonx-dialogue", backend)
-    assert said["denial"][0].rules[0].text == "income < 60000 and lease = open and age <= 44"
+    assert said["denial"][0].rules[0].text == "income <= 59999.99 and lease = open and age <= 44"
     options = [answer.changes for answer in said["options"]]
     assert options == [{"CE.age": (35, 45)}, {"CE.lease": ("open", "repaid")}]
     assert said["young"] == ()

@@ -52,9 +52,11 @@ def test_an_installed_copy_has_every_file_and_runs_the_examples(tmp_path, route)
 # Each layer may import those before it.
 LAYERS = [
     *("errors", "clock", "saving", "ir", "protocol", "lowering", "syntax", "loaders", "analysis"),
-    *("results", "backends", "regions", "queries", "certificates", "reports", "runner", "api"),
+    *("results", "backends", "regions", "queries", "certificates", "runner", "api"),
     *("drafting", "dialogue", "testing", "cli", "__main__", "__init__"),
 ]
+RANKS = {layer: rank for rank, layer in enumerate(LAYERS)}
+RANKS["reports"] = RANKS["results"]  # a result draws itself
 
 
 def test_imports_flow_one_way():
@@ -64,7 +66,8 @@ def test_imports_flow_one_way():
             path.relative_to(ROOT).with_suffix("").as_posix().removeprefix("xdsl/").split("/")[0]
         )
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("xdsl."):
-                if LAYERS.index(node.module.split(".")[1]) > LAYERS.index(layer):
-                    upward.append(f"{path.relative_to(ROOT)} imports {node.module}")
+            package, _, module = (getattr(node, "module", None) or "").partition(".")
+            imported = module.partition(".")[0]
+            if package == "xdsl" and module and RANKS[imported] > RANKS[layer]:
+                upward.append(f"{path.relative_to(ROOT)} imports {node.module}")
     assert upward == []

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+
+_QUOTED_OR_SPACE = re.compile(r'("(?:\\.|[^"\\\n])*"|`[^`\n]*`|“[^”\n]*”)|(?:\s|#.*)+')
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +34,9 @@ class Span:
 
     @property
     def text(self) -> str:
-        """What is written there, on one line."""
-        return " ".join(self.source.text[self.start : self.end].split())
+        """What is written there, on one line and without comments."""
+        written = self.source.text[self.start : self.end]
+        return _QUOTED_OR_SPACE.sub(lambda match: match[1] or " ", written).strip()
 
     def __str__(self) -> str:
         return f"{self.source.name}:{self.line}:{self.column}"

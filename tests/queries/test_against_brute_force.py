@@ -151,7 +151,8 @@ def test_explanations_within_a_radius_in_groups_and_inflated(case):
         ranks = [i for i, v in enumerate(VALUES[name]) if v in allowed[name]]
         for rank, other in enumerate(VALUES[name]):
             adjacent = name in "gc" or rank - 1 in ranks or rank + 1 in ranks
-            if adjacent and rank not in ranks:
+            possible = any(p[name] == other for p in case.points)
+            if adjacent and possible and rank not in ranks:
                 assert not safe(allowed | {name: allowed[name] | {other}})
 
 

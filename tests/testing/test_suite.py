@@ -1,9 +1,12 @@
 import json
+import re
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+
+from xdsl.specs.policy.retrain import applicants, model_text
 
 SPEC = """
 feature age: int in 18..80
@@ -84,3 +87,16 @@ def test_a_record_of_format_1_still_passes(xpl):
 def test_a_folder_without_queries_is_no_pass(xpl):
     assert xpl("test").status == 2
     assert xpl("test", spec="feature x: int").status == 2
+
+
+def test_a_retrained_model_fails_the_policy_suite(xpl):
+    xpl("examples", ".")
+    assert xpl("test", "policy").status == 0
+    table = applicants(1000, seed=3)
+    table.loc[table.income.between(60_000, 75_000), "outcome"] = "bad"
+    Path("policy/current.json").write_text(model_text(table, monotone=False))
+    ran = xpl("test", "policy/monotonicity.xpl", "policy/reasons.xpl", "--timeout", "60")
+    assert ran.status == 1
+    assert "the status was holds, and is now violated" in ran.out
+    assert re.search(r"income +[\d,]+ +[\d,]+ +←", ran.out)
+    assert re.search(r"codes, row \d+ differs from its record:\n +was: bad; reasons ", ran.out)

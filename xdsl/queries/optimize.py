@@ -118,11 +118,12 @@ def _answer(task: Task, goal: Optimize, shown: Presented, routes: Sequence[Route
     instances = show(task.features, {name: shown.points[name] for name in task.given})
     left, right = goal.pair or ("", "")
     names = [task.features[feature].name for feature in _changed(goal, shown)]
+    changes = {f"{right}.{n}": (instances[left][n], instances[right][n]) for n in names}
     return Answer(
         value=reported(value),
         bound=reported(bound),
         instances=instances,
-        changes={f"{right}.{n}": (instances[left][n], instances[right][n]) for n in names},
+        changes=changes if goal.pair else None,
         predictions=readings(task, shown.evaluator),
         rules=tuple([path_rule(route, task.features) for route in routes]),
         near_tie=shown.near_tie,

@@ -10,8 +10,8 @@ from weakref import finalize
 
 from xdsl.clock import uncounted
 from xdsl.errors import Refusal, XplError, did_you_mean
-from xdsl.ir.formulas import Formula, calls_in
-from xdsl.ir.models import Branch, DecisionTree, Model
+from xdsl.ir.formulas import Formula
+from xdsl.ir.paths import only_trees
 from xdsl.ir.problem import Problem
 from xdsl.protocol import Backend, Deadline, Found, Mask, Optimum, Refuted, Session, Unbounded
 
@@ -142,7 +142,7 @@ class _Relay(Session):
                 self.close()
                 del self._chain[0]
                 # Exact arithmetic is quick on single trees, and z3 loads far sooner than CVXPY.
-                if self._chain == ["milp", "smt"] and _only_trees(self._problem):
+                if self._chain == ["milp", "smt"] and only_trees(self._problem):
                     del self._chain[0]
 
     def _start(self) -> Session:
@@ -153,14 +153,3 @@ class _Relay(Session):
         if self._credited and name != "native":
             solver.backend = name
         return session
-
-
-def _only_trees(problem: Problem) -> bool:
-    def is_tree(model: Model) -> bool:
-        if not isinstance(model.body, DecisionTree):
-            return False
-        written = (node for node in model.body.nodes if isinstance(node, Branch) and node.span)
-        return all(is_tree(called) for called, _ in calls_in(*(b.condition for b in written)))
-
-    calls = calls_in(*problem.formulas, *filter(None, [problem.objective]))
-    return all(is_tree(model) for model, _ in calls)

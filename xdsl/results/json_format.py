@@ -55,6 +55,7 @@ def answer_json(answer: Answer) -> Json:
     }
     if answer.value is not None:
         record.setdefault("bound", None)  # time ran out before any was proved
+        record.setdefault("changes", {})  # the objective compares no two instances
     if answer.constraints is not None:
         record["constraints"] = [_condition(condition) for condition in answer.constraints]
     if answer.losses:

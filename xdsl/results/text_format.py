@@ -22,7 +22,7 @@ from xdsl.results.wording import (
 )
 
 WIDTH = 92
-LONGEST_TABLE = 40  # more values than this are shown as running text
+LONGEST_TABLE = 20  # more values than this are shown as running text
 
 
 def text_report(results: Iterable[Result], summary: Summary, style: Style) -> Iterator[str]:
@@ -168,7 +168,7 @@ def _optimum(result: Result, answer: Answer, style: Style) -> list[str]:
     instances = answer.instances or {}
     changes = {key.partition(".")[2]: ends for key, ends in (answer.changes or {}).items()}
     # The changes tell the whole story only if one instance is open, and they start from another.
-    if len(opened := result.open_instances) == 1 and result.scene.subject not in (None, *opened):
+    if len(opened := result.open_instances) == 1 and answer.changes is not None:
         details = _changes(changes, style) or ["  no change is needed"]
         said = answer.predictions or {}
         answer = replace(answer, predictions={t: said[t] for t in said if f"({opened[0]})" in t})
