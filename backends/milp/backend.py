@@ -16,7 +16,7 @@ from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import Formula
 from xdsl.ir.numbers import Bound, Number, magnitude
 from xdsl.ir.problem import Problem
-from xdsl.lowering.program import Assignment, Linear, Unknown
+from xdsl.lowering.program import Assignment, Linear, Switch, Unknown
 from xdsl.lowering.translation import Lowering
 from xdsl.protocol import (
     Backend,
@@ -48,8 +48,8 @@ _REMEMBERED = 16
 class Prepared:
     """A problem in rows. Sessions that differ only in their anchor share it."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.lowering = Lowering(problem)
+    def __init__(self, problem: Problem, deadline: Deadline) -> None:
+        self.lowering = Lowering(problem, deadline)
         margin = Unknown("margin", "real", 0, _AMPLE_MARGIN, "the slack of the strict rows")
         self.formulation = Formulation(self.lowering.program, margin)
         self._relaxations: dict[bool, Relaxation] = {}
@@ -59,12 +59,14 @@ class Prepared:
         self.lowering.require(formula)
         self._relaxations, self._lines = {}, None
 
-    def relaxation(self, optimizing: bool, exclusions: list[Line]) -> Relaxation:
+    def relaxation(
+        self, optimizing: bool, exclusions: list[Line], deadline: Deadline
+    ) -> Relaxation:
         if optimizing in self._relaxations and not exclusions:
             return self._relaxations[optimizing]
         formulation, program = self.formulation, self.lowering.program
         if self._lines is None:
-            formulation.update()
+            formulation.update(deadline)
             self._lines = formulation.lines()
         objective = Linear({formulation.margin: -1 / _AMPLE_MARGIN})
         if optimizing and program.objective is not None:
@@ -94,7 +96,9 @@ class MilpSession(Session):
     def check(self, pinned: Mask = 0) -> Found | Refuted:
         pins = {u: v for i in members(pinned) for u, v in self._lowering.pin(i).items()}
         exclusions = list(self._exclusions) if pins else self._exclusions
-        for _ in range(_ROUNDS):
+        trees = sum(isinstance(part, Switch) for part in self._lowering.program.statements)
+        # Without many trees, the choices that hold only on a boundary are z3's to rule out.
+        for _ in range(min(2 + trees // 2, _ROUNDS)):
             attempt, cell = self._attempt(False, exclusions, pins)
             if attempt.status == "infeasible":
                 self.exact = False
@@ -140,7 +144,8 @@ class MilpSession(Session):
                 self._offer(points, bound)
                 cost = self._cost(points)
                 if self._prepared.formulation.fitted and self._confirms(cost, attempt):
-                    return Optimum(points, min(bound, cost - allowed_gap(cost) / 100))
+                    below = max(cost - allowed_gap(cost) / 100, self._floor)
+                    return Optimum(points, min(bound, below))
             if attempt.status != "optimal":
                 return None
             for keep_counts in True, False:
@@ -202,7 +207,7 @@ class MilpSession(Session):
     def require(self, formula: Formula) -> None:
         if self._shared:
             self._shared, self._exclusions = False, []
-            self._adopt(Prepared(self._problem))
+            self._adopt(Prepared(self._problem, self._deadline))
         self._formulas.append(formula)
         self._prepared.require(formula)
 
@@ -224,7 +229,7 @@ class MilpSession(Session):
         pins: Assignment,
         deadline: Deadline | None = None,
     ) -> tuple[Attempt, Cell | None]:
-        relaxation = self._prepared.relaxation(optimizing, exclusions)
+        relaxation = self._prepared.relaxation(optimizing, exclusions, self._deadline)
         formulation, columns = self._prepared.formulation, dict(pins)
         for unknown, value in pins.items():
             if unknown in formulation.ladders:
@@ -254,12 +259,12 @@ class MilpBackend:
 
     def open(self, problem: Problem, deadline: Deadline) -> Session:
         if problem.anchor is None:
-            return MilpSession(problem, Prepared(problem), self._solver, deadline)
+            return MilpSession(problem, Prepared(problem, deadline), self._solver, deadline)
         key = (tuple(problem.boxes.items()), problem.formulas, problem.objective)
         if key not in self._explained:
             if len(self._explained) == _REMEMBERED:
                 del self._explained[next(iter(self._explained))]
-            self._explained[key] = Prepared(problem)
+            self._explained[key] = Prepared(problem, deadline)
         return MilpSession(problem, self._explained[key], self._solver, deadline)
 
     def close(self) -> None:

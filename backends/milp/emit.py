@@ -13,7 +13,7 @@ from xdsl.ir.numbers import Bound, Number, divide, magnitude, plain
 from xdsl.lowering.notes import comment, heading, value_text
 from xdsl.lowering.program import Linear, Unknown, combine, just
 from xdsl.lowering.translation import Lowering
-from xdsl.protocol import Posed
+from xdsl.protocol import Deadline, Posed
 
 from .formulation import Formulation, Line, columns_of, width
 
@@ -36,7 +36,7 @@ def _query(posed: Posed) -> Iterator[str]:
     program = lowering.program
     margin = _MARGIN if program.objective is None else _MARGIN_OF_OPTIMUM
     formulation = Formulation(program, Unknown("margin", "real", margin, margin, "the margin"))
-    formulation.update()
+    formulation.update(Deadline())
     pins = {feature: lowering.pin(feature) for feature in posed.order}
     lines = formulation.lines({u: value for pin in pins.values() for u, value in pin.items()})
     _refuse_unbounded(formulation)

@@ -32,6 +32,7 @@ from xdsl.lowering.program import (
     factors,
     just,
 )
+from xdsl.protocol import Deadline
 
 from .thresholds import ONE, Ladder, Threshold
 
@@ -69,8 +70,10 @@ class Formulation:
         self._note = ""
         self._span: Span | None = None
 
-    def update(self) -> None:
+    def update(self, deadline: Deadline) -> None:
         for statement in self.program.statements[self._read :]:
+            deadline.check()
+            self._read += 1
             self._note = statement.note
             self._span = statement.span if isinstance(statement, Require) else None
             match statement:
@@ -85,7 +88,6 @@ class Formulation:
                     self._add(Linear(dict.fromkeys(bits, 1), -1), equal=True)
                 case Switch():
                     self._switch(statement)
-        self._read = len(self.program.statements)
         self.ladders = {u: Ladder(u, binaries) for u, binaries in self._thresholds.items()}
 
     def expand(self, linear: Linear) -> Linear:

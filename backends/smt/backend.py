@@ -56,7 +56,7 @@ class SmtSession(Session):
 
 class SmtBackend:
     def open(self, problem: Problem, deadline: Deadline) -> Session:
-        return SmtSession(Lowering(problem), deadline)
+        return SmtSession(Lowering(problem, deadline), deadline)
 
     def close(self) -> None:
         pass

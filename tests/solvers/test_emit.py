@@ -83,13 +83,6 @@ def highs(text, folder):
 def test_each_query_has_one_verdict():
     answers = verdicts(xdsl.parse(BANK).compile("smt"))
     assert answers == ["unsat", "sat", "sat", "unsat", "unsat", "sat"]
-        "unsat",
-        "sat",
-        "sat",
-        "unsat",
-        "unsat",
-        "sat",
-    ]
 
 
 @pytest.mark.parametrize("query", ["nearest", "oldest"])

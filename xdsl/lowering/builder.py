@@ -25,6 +25,7 @@ from xdsl.lowering.program import (
     just,
     some,
 )
+from xdsl.protocol import Deadline
 
 _PREFIXES: dict[Sort, str] = {"real": "x", "int": "n", "bit": "b"}
 
@@ -44,8 +45,9 @@ class Side(Flag):
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, deadline: Deadline) -> None:
         self.program = Program()
+        self._deadline = deadline
 
     def unknown(
         self, sort: Sort, low: Bound, high: Bound, meaning: str, span: Span | None = None
@@ -56,6 +58,7 @@ class Builder:
 
     def auxiliary(self, low: Bound, high: Bound, meaning: str) -> Unknown:
         """A real whose bounds follow from its definition, so they may be loosened to be short."""
+        self._deadline.check()
         return self.unknown("real", _shortened(low, False), _shortened(high, True), meaning)
 
     def require(self, condition: Condition, note: str = "", span: Span | None = None) -> None:
@@ -83,6 +86,7 @@ class Builder:
         self, cases: Sequence[Case], meanings: Sequence[str], note: str = "", sort: Sort = "real"
     ) -> list[Linear]:
         """One value for each meaning, from disjoint cases that cover every possibility."""
+        self._deadline.check()
         cases = [case for case in cases if case.condition != NEVER]
         results: list[Linear] = []
         targets: dict[int, Unknown] = {}

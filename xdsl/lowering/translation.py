@@ -46,15 +46,15 @@ from xdsl.lowering.program import (
     some,
 )
 from xdsl.lowering.slots import equal, unequal
-from xdsl.protocol import Found, differing
+from xdsl.protocol import Deadline, Found, differing
 
 
 class Lowering:
     """A problem's `program`, which `require` extends. Each model call is lowered once."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, deadline: Deadline | None = None) -> None:
         self.problem = problem
-        self._builder = Builder()
+        self._builder = Builder(deadline or Deadline())
         self.program = self._builder.program
         self.slots = share_slots(self._builder, problem)
         self._ordered = orderings(problem, self.slots)
