@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from fractions import Fraction
+from collections.abc import Sequence
 from itertools import count
 from math import inf
 
 from xdsl.errors import XplError
 from xdsl.ir.domains import Points
 from xdsl.ir.formulas import BARE, Formula
-from xdsl.ir.numbers import Bound, Number, whole
+from xdsl.ir.numbers import Number, divide
 from xdsl.ir.problem import Problem
 from xdsl.lowering.translation import Lowering
 from xdsl.protocol import (
@@ -28,7 +27,7 @@ from xdsl.protocol import (
 )
 
 from .facts import Facts, equations, listed
-from .swipl import Swipl
+from .swipl import Reply, Swipl
 
 
 def create(solver: str | None = None) -> Backend:
@@ -39,32 +38,14 @@ def create(solver: str | None = None) -> Backend:
 
 class ClpBackend:
     def __init__(self) -> None:
-        self._swipl = Swipl()
+        self.swipl = Swipl()
         self._serials = count()
-        self._held: dict[str, int] = {}  # how many facts of each problem the process has
-        self._closed: list[str] = []  # problems that it may forget
 
     def open(self, problem: Problem, deadline: Deadline) -> Session:
         return ClpSession(self, f"p{next(self._serials)}", problem, deadline)
 
     def close(self) -> None:
-        self._swipl.close()
-
-    def ask(
-        self, name: str, facts: Sequence[str], goal: str, deadline: Deadline
-    ) -> Iterator[list[str]]:
-        """Runs a goal on a problem's facts. A new process takes over from one that was killed."""
-        deadline.check()
-        if not self._swipl.alive:
-            self._swipl, self._held, self._closed = Swipl(), {}, []
-        news = f"maplist(forget, {listed(self._closed)}), "
-        news += f"add({listed(facts[self._held.get(name, 0) :])})"
-        self._held[name], self._closed = len(facts), []
-        return self._swipl.ask(f"{news}, {goal}", deadline)
-
-    def release(self, name: str) -> None:
-        if self._held.pop(name, None) is not None:
-            self._closed.append(name)
+        self.swipl.close()
 
 
 class ClpSession(Session):
@@ -76,39 +57,42 @@ class ClpSession(Session):
 
     def check(self, pinned: Mask = 0) -> Found | Refuted:
         pins = (pin for i in members(pinned) for pin in equations(self._lowering.pin(i)))
-        match list(self._ask(f"check({self._name}, {listed(pins)})")):
-            case [["point", _, *values]]:
-                points, anchor = self._points(values), self._lowering.problem.anchor
-                return Found(lambda: points, differing(points[BARE], anchor) if anchor else 0)
-        return Refuted(pinned)
+        lines, _ = self._ask(f"check({self._name}, {listed(pins)})")
+        if "point" not in lines:
+            return Refuted(pinned)
+        points, anchor = self._points(lines["point"][1:]), self._lowering.problem.anchor
+        return Found(lambda: points, differing(points[BARE], anchor) if anchor else 0)
 
     def minimize(self) -> Optimum | Refuted | Unbounded:
-        floor: Bound = -inf
-        best: Optimum | Refuted | Unbounded = Refuted()
-        try:
-            for line in self._ask(f"minimum({self._name})"):
-                match line:
-                    case ["floor", bound]:
-                        floor = _number(bound)
-                    case ["point", infimum, *values]:
-                        best = Optimum(self._points(values), _number(infimum))
-                    case ["unbounded"]:
-                        best = Unbounded()
-        except OutOfTime:
-            if not isinstance(best, Optimum):
-                raise
-            return Optimum(best.points, floor, proved=False)
-        return best
+        lines, finished = self._ask(f"minimum({self._name})")
+        if "unbounded" in lines:
+            return Unbounded()
+        if "point" not in lines:
+            return Refuted()
+        infimum, *values = lines["point"]
+        if finished:
+            return Optimum(self._points(values), _number(infimum))
+        floor = _number(lines["floor"][0]) if "floor" in lines else -inf
+        return Optimum(self._points(values), floor, proved=False)
 
     def require(self, formula: Formula) -> None:
         self._lowering.require(formula)
 
     def close(self) -> None:
-        self._backend.release(self._name)
+        self._backend.swipl.release(self._name)
 
-    def _ask(self, goal: str) -> Iterator[list[str]]:
-        self._facts += (fact.term for fact in self._writer.unwritten())
-        return self._backend.ask(self._name, self._facts, goal, self._deadline)
+    def _ask(self, goal: str) -> Reply:
+        """A reply that is finished, or at least has a point."""
+        for fact in self._writer.unwritten():
+            self._deadline.check()
+            self._facts.append(fact.term)
+        self._deadline.check()
+        if not self._backend.swipl.alive:
+            self._backend.swipl = Swipl()
+        reply = self._backend.swipl.ask(self._name, self._facts, goal, self._deadline)
+        if not (reply.finished or "point" in reply.lines):
+            raise OutOfTime
+        return reply
 
     def _points(self, words: Sequence[str]) -> Points:
         values = dict(zip(words[::2], words[1::2], strict=True))
@@ -117,4 +101,4 @@ class ClpSession(Session):
 
 
 def _number(text: str) -> Number:
-    return whole(Fraction(text.replace("r", "/")))
+    return divide(*(int(part, 16) for part in text.split("/")))

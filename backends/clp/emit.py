@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from xdsl.errors import Refusal, located
 from xdsl.ir.domains import Choice, Feature
@@ -11,16 +11,15 @@ from xdsl.ir.formulas import BARE, Same, Var, Within, about, all_of
 from xdsl.ir.models import DecisionTree, Model
 from xdsl.ir.numbers import decimal
 from xdsl.ir.paths import Route, paths, tree_calls
-from xdsl.ir.problem import Problem
-from xdsl.ir.simplify import propagate
-from xdsl.ir.spec import Explain, Optimize, Project, Rule, Task, Verify
+from xdsl.ir.spec import Explain, Optimize, Project, Rule, Verify
 from xdsl.lowering.notes import comment
 from xdsl.lowering.slots import Slot
 from xdsl.lowering.translation import Lowering
 from xdsl.protocol import Posed
+from xdsl.results.conditions import path_rule
+from xdsl.syntax.quoting import quote_label, quote_name
 
 from .facts import Fact, Facts, equations, listed, number, string, total
-from .rules import rule_text
 from .swipl import FOLDER, SCHEMA, SOLVER
 
 _ANSWERING = ("projection.pl", "elimination.pl", "subsets.pl", "wording.pl", "queries.pl")
@@ -78,7 +77,8 @@ class _Query:
             case Optimize():
                 return self._optimize(goal)
             case Verify():
-                premises = Facts(f"{self._name}_premises", Lowering(_premises(self._task)).program)
+                assert self._posed.premises is not None
+                premises = Facts(f"{self._name}_premises", Lowering(self._posed.premises).program)
                 self._written += premises.unwritten()
                 return f"verify({premises.name})"
 
@@ -95,13 +95,13 @@ class _Query:
             weight = number(goal.weights.get(min(features), 1))
             ids = listed(self._id(Var(BARE, feature)) for feature in features)
             pins = listed(pin for i in features for pin in equations(self._lowering.pin(i)))
-            units.append(f"\n    unit({string(name)}, {weight}, {ids}, {pins})")
+            units.append(f"\n    unit({string(quote_name(name))}, {weight}, {ids}, {pins})")
         if kind == "attribute":
             return f"attribute([{','.join(units)}])"
         prediction = ""
         if isinstance(goal.about, Model):
             label = Evaluator({BARE: anchor}, as_printed=True).predict(goal.about, BARE)
-            prediction = f"prediction-{string(str(goal.about.classes[label]))}"
+            prediction = f"prediction-{string(quote_label(goal.about.classes[label]))}"
         side = "contrast" if kind == "contrast" else "reason"
         minimal = "cardinality" if goal.smallest else "subset"
         return f"explain({side}, {minimal}, [{','.join(units)}], [{prediction}])"
@@ -129,7 +129,7 @@ class _Query:
         for path in paths(model.body, box):
             inside = [Within(Var(BARE, i), d) for i, d in enumerate(path.box) if d is not box[i]]
             condition = self._lowering.condition(about(instance, all_of([*inside, *path.rest])))
-            text = rule_text(Route(model, instance, path), self._task.features)
+            text = _rule(Route(model, instance, path), self._task.features)
             self._written.append(self._facts.path(name, condition, (), text))
         return name
 
@@ -138,20 +138,22 @@ class _Query:
         return f"f{instance * len(self._task.features) + var.feature}"
 
     def _features(self) -> Iterator[Fact]:
-        goal = self._task.query.goal
+        goal, taken = self._task.query.goal, {feature.name for feature in self._task.features}
         for instance in [BARE] if isinstance(goal, Explain) else self._task.given:
-            owner = string(goal.subject if isinstance(goal, Explain) else instance)
+            owner = string(quote_name(goal.subject if isinstance(goal, Explain) else instance))
             for index, feature in enumerate(self._task.features):
-                names = f"{self._id(Var(instance, index))}, {owner}, {string(feature.name)}"
-                value = _value(feature, self._lowering.slots[instance][index])
+                names = (
+                    f"{self._id(Var(instance, index))}, {owner}, {string(quote_name(feature.name))}"
+                )
+                value = _value(feature, self._lowering.slots[instance][index], taken)
                 yield Fact(f"feature({self._name}, {names}, {value})")
 
 
-def _value(feature: Feature, slot: Slot) -> str:
+def _value(feature: Feature, slot: Slot, taken: Container[str]) -> str:
     declared, absent = feature.domain, total(slot.indicator(None))
     if isinstance(declared, Choice):
         labels = [
-            f"{string(str(feature.labels[position]))}-{total(slot.indicator(position))}"
+            f"{string(quote_label(feature.labels[position], taken))}-{total(slot.indicator(position))}"
             for position in sorted(declared.values)
         ]
         return f"category({listed(labels + [f'missing-{absent}'] * declared.missing)})"
@@ -159,15 +161,11 @@ def _value(feature: Feature, slot: Slot) -> str:
     return f"number({total(slot.value)}, {absent}, declared({domain}))"
 
 
-def _premises(task: Task) -> Problem:
-    """A claim holds only if these can be met."""
-    boxes = {
-        name: tuple(
-            f.domain.only(given[i]) if i in given else f.domain for i, f in enumerate(task.features)
-        )
-        for name, given in task.given.items()
-    }
-    return propagate(Problem(task.features, boxes, task.query.constraints))
+def _rule(route: Route, features: Sequence[Feature]) -> str:
+    rule = path_rule(route, features)
+    confidence = "" if rule.confidence is None else f" [{rule.confidence}]"
+    outcome = f"{quote_label(rule.label)}{confidence}"
+    return f"{quote_name(rule.model)}({quote_name(rule.instance)}) = {outcome} if {rule.text}"
 
 
 def _clause(fact: Fact) -> str:

@@ -58,7 +58,7 @@ def total(linear: Linear) -> str:
     )
     if constant := linear.constant:
         text += f" + {number(constant)}" if constant > 0 else f" - {number(-constant)}"
-    return text.removeprefix(" +").strip() or "0"
+    return f"-{text[3:]}" if text.startswith(" -") else text[3:] or "0"
 
 
 def equations(values: Assignment) -> list[str]:

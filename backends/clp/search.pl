@@ -107,6 +107,7 @@ undecided(store(_, _, [Choice|_]), _, Choice) :- !.
 undecided(_, Us, around(U, Guess)) :-
     member(U, Us), integral(U), \+ fixed(U, _), !,
     arg(6, U, Guess).
+undecided(_, _, _) :- throw(error(unsettled_store, _)).  % failing would deny a point that exists
 
 branch(around(U, Guess), Goal, Best, Store, Optimum) :-
     around(U, Guess),

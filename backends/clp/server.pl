@@ -14,12 +14,16 @@ work :-
     reply([done]),
     fail.
 
-reply(Words) :-
-    forall(member(Word, Words), format("~q ", [Word])),
-    nl,
-    flush_output.
+reply(Words) :- maplist(write_word, Words), nl, flush_output.
 
-add(Facts) :- maplist(assertz, Facts).
+% Python limits the length of a decimal number, and a vertex can be longer.
+write_word(Word) :-
+    (   rational(Word, Numerator, Denominator)
+    ->  format("~16r/~16r ", [Numerator, Denominator])
+    ;   format("~q ", [Word])
+    ).
+
+update(Closed, Facts) :- maplist(forget, Closed), maplist(assertz, Facts).
 
 forget(P) :-
     maplist(retractall, [ unknown(P, _, _, _, _), constraint(P, _), switch(P, _, _),
