@@ -10,18 +10,18 @@ from typing import TypeAlias
 from xdsl.clock import uncounted
 from xdsl.errors import InternalFault
 from xdsl.ir.domains import Points
-from xdsl.ir.formulas import FALSE, Var, about, all_of, calls_in, negate
+from xdsl.ir.formulas import FALSE, Compare, Var, about, all_of, calls_in, negate, walk
 from xdsl.ir.models import DecisionTree, Model
 from xdsl.ir.paths import Route, only_trees, paths
 from xdsl.ir.problem import Problem
 from xdsl.ir.simplify import Known, propagate
 from xdsl.ir.spec import Project, Task
-from xdsl.protocol import Deadline, Found, OutOfTime
+from xdsl.protocol import Deadline, Found, OutOfTime, Session
 from xdsl.queries.points import present, show
 from xdsl.queries.solver import Solver
 from xdsl.regions.boxes import outermost
 from xdsl.regions.cells import Cell
-from xdsl.regions.oracle import without_redundant_bounds, without_redundant_rows
+from xdsl.regions.oracle import Oracle, without_redundant_bounds, without_redundant_rows
 from xdsl.regions.shadows import shadows
 from xdsl.regions.splitting import values_of
 from xdsl.regions.union import MANY, Region, Union
@@ -39,7 +39,7 @@ def project(task: Task, problem: Problem, solver: Solver) -> Outcome:
     assert isinstance(goal, Project)
     if problem.contradictory:
         return Outcome("infeasible")
-    union, timely = Union(solver.exact), False
+    union, timely = Union(_oracle(solver)), False
     with suppress(OutOfTime):
         # To list the largest regions first, it takes them all.
         _gather(union, problem, goal.variables, solver, None if goal.support else limit)
@@ -80,7 +80,7 @@ def _gather(
 def _every_case(
     problem: Problem, kept: Sequence[Var], solver: Solver, deadline: Deadline
 ) -> Generator[list[Region], None, None]:
-    for batch in shadows(problem, kept, solver.exact, deadline):
+    for batch in shadows(problem, kept, _oracle(solver), deadline):
         cells = [batch[index] for index in outermost(batch)]
         yield [Region(cell, (cell,)) for cell in cells if not cell.rows]
         for cell in (cell for cell in cells if cell.rows):
@@ -96,7 +96,7 @@ def _point_by_point(
     with solver.open(problem) as session:
         while isinstance(found := session.check(), Found):
             points = found.points()
-            batch = next(shadows(problem, kept, solver.exact, deadline, points), None)
+            batch = next(shadows(problem, kept, _oracle(solver), deadline, points), None)
             if batch is None:
                 raise InternalFault(f"a point from the {solver.backend} back end lies in no case")
             yield [region := _region(batch[0], points, solver)]
@@ -106,8 +106,19 @@ def _point_by_point(
             session.require(elsewhere)
 
 
+def _oracle(solver: Solver) -> Oracle:
+    """The native engine spares loading z3 for a row or two, but z3 is far quicker on more."""
+
+    def session(problem: Problem) -> Session:
+        if sum(isinstance(node, Compare) for f in problem.formulas for node in walk(f)) <= 2:
+            return solver.exact(problem)
+        return solver.backends["smt"].open(problem, solver.deadline)
+
+    return session
+
+
 def _region(cell: Cell, points: Points, solver: Solver) -> Region:
-    cell = without_redundant_rows(cell, solver.exact)
+    cell = without_redundant_rows(cell, _oracle(solver))
     return Region(cell, (cell,), points, [values_of(points)])
 
 
@@ -142,7 +153,7 @@ def _answer(
     shown = present(task, case, points, solver)
     if cell.rows:
         with suppress(OutOfTime):
-            cell = without_redundant_bounds(cell, task.features, solver.exact)
+            cell = without_redundant_bounds(cell, task.features, _oracle(solver))
     return Answer(
         constraints=constraints(cell, task.features),
         example=show(task.features, shown.points),

@@ -20,8 +20,10 @@ def outermost(cells: Sequence[Cell]) -> list[int]:
     if len(cells) < 2:
         return list(range(len(cells)))
     left = (1 << len(cells)) - 1
-    around = [left] * len(cells)  # for each cell, those whose box holds its box
-    for var in cells[0].box:
+    shared = set(cells[0].box).intersection(*(cell.box for cell in cells))
+    comparable = sum(1 << i for i, cell in enumerate(cells) if len(cell.box) == len(shared))
+    around = [comparable] * len(cells)  # for each cell, those whose box holds its box
+    for var in shared:
         column = [cell.box[var] for cell in cells]
         if column.count(column[0]) < len(column):
             around = [a & b for a, b in zip(around, _holders(column), strict=True)]

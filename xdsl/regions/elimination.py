@@ -7,7 +7,7 @@ is kept wherever there are cases, as in model-based projection (Komuravelli and 
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, count, groupby, islice, product
 from math import inf
 
@@ -33,6 +33,7 @@ class Limit:
 @dataclass(frozen=True, slots=True)
 class Projection:
     kept: Container[Var]
+    final: bool  # if not, a variable stays rather than have its many values listed
     guide: dict[Var, Value] | None
     thin: Callable[[Cell], Cell]  # drops redundant rows
     deadline: Deadline
@@ -41,23 +42,26 @@ class Projection:
         """Cells over the kept variables, whose union is the cell's projection."""
         while cell and (cell := cell.settled()):
             self.deadline.check()
-            hidden = [var for var in cell.tied() if var not in self.kept]
-            if not hidden:
-                yield replace(cell, box={v: d for v, d in cell.box.items() if v in self.kept})
+            tied = cell.tied()
+            hidden = [var for var in tied if var not in self.kept]
+            parts = filter(None, self._step(cell, hidden) if hidden else [cell])
+            first = list(islice(filter(self._follows, parts), 2 if self.guide is None else 1))
+            if first == [cell]:
+                box = {v: d for v, d in cell.box.items() if v in self.kept or v in tied}
+                yield Cell(box, cell.rows, cell.routes)
                 return
-            parts = filter(None, self._step(cell, hidden))
-            if self.guide is not None:
-                cell = next(part for part in parts if part.holds(self.guide))
-            elif len(first := list(islice(parts, 2))) < 2:
-                cell = first[0] if first else None
-            else:
+            if len(first) == 2:
                 found = chain.from_iterable(map(self.shadows, chain(first, parts)))
                 # Where no row reads a kept variable, one case that has a solution says it all.
-                yield from islice(found, 1 if len(hidden) == len(cell.tied()) else None)
+                yield from islice(found, 1 if len(hidden) == len(tied) else None)
                 return
+            cell = first[0] if first else None
+
+    def _follows(self, cell: Cell) -> bool:
+        return self.guide is None or cell.holds(self.guide)
 
     def _step(self, cell: Cell, hidden: list[Var]) -> Iterator[Cell | None]:
-        """Cases that have the cell's projection, and are each one step nearer to it."""
+        """Cases that have the cell's projection, and are each a step nearer to it, if any is."""
         for var in hidden:
             if isinstance(domain := cell.box[var], Choice) and len(runs := _runs(domain)) > 1:
                 yield from (cell.meet([Within(var, run)]) for run in runs)
@@ -89,6 +93,9 @@ class Projection:
         wide = [_wide(low, up, step) for low, up in pairs if step not in (low.step, up.step)]
         if wide and _size(cell.box[listed := _fewest(cell, var, wide)]) <= FEW:
             yield from self._listed(cell, listed)
+            return
+        if wide and not self.final:
+            yield cell
             return
         dark = rest.meet(shadow + wide)
         crowded = dark and self.guide is None and len(dark.rows) > max(CROWDED, len(cell.rows))

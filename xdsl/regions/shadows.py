@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -50,13 +51,13 @@ def shadows(
     """Batches of cells whose union is the projection or, given points, a part that holds them."""
     splitting = Splitting(problem, frozenset(kept), deadline, points)
     formulas = [part for f in _ordered(problem, kept) for part in conjuncts(splitting.unfold(f))]
-    stages, live = [], frozenset(kept)
+    thin = partial(without_redundant_rows, oracle=oracle)
+    stages: list[Stage] = []
+    live = frozenset(kept)
     for formula in reversed(formulas):
         reads = Counter(_variables(formula, len(problem.features)))
         lone = frozenset(var for var, times in reads.items() if times == 1) - live
-        projection = Projection(
-            live, splitting.guide, lambda cell: without_redundant_rows(cell, oracle), deadline
-        )
+        projection = Projection(live, not stages, splitting.guide, thin, deadline)
         stages.append(Stage(formula, lone, projection))
         live = live.union(reads)
     stages.reverse()
