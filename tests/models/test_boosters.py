@@ -149,7 +149,7 @@ def test_categories_given_as_numbers_without_names(tmp_path):
         (xgb("binary", enable_categorical=True, feature_types=types), {}),
         (lgb("binary"), {"categorical_feature": [3]}),
     ]:
-        estimator.fit(frame.to_numpy(), targets["binary"], **options)
+        estimator.fit(frame.to_numpy(), targets["binary"] ^ frame.rate.isin([1, 3]), **options)
         saved = convert(estimator)
         assert saved.input_names is None and from_file(estimator, tmp_path).input_names is None
         assert_same(saved, estimator, frame, pd.DataFrame.to_numpy)
