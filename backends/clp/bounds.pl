@@ -115,13 +115,12 @@ revise(Choice, Store0-Change0, Store-Change) :-
         )
     ).
 
-keep(Choice, store(Us, Rows, Choices), store(Us, Rows, [Choice|Choices])).
-
 shared_by(Cases, Atom) :- forall(member(case(Atoms, _), Cases), among(Atoms, Atom)).
 
 among([First|Rest], Term) :- ( First == Term -> true ; among(Rest, Term) ).
 
-case_without(Shared, case(Atoms, Ranges), case(Rest, Ranges)) :- exclude(among(Shared), Atoms, Rest).
+case_without(Shared, case(Atoms, Ranges), case(Rest, Ranges)) :-
+    exclude(among(Shared), Atoms, Rest).
 
 bound_targets(relu(_, _, _, _, _), _).
 bound_targets(targets(Targets), [case(_, First)|Cases]) :-

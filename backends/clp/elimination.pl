@@ -11,7 +11,8 @@ eliminate(Us, Shown, Rows0, Result) :-
     (   Hidden == []
     ->  Result = Rows
     ;   aggregate_all(min(Count, Fewer),
-                      ( member(Name, Hidden), without(Us, Name, Rows, Fewer), length(Fewer, Count) ),
+                      ( member(Name, Hidden), without(Us, Name, Rows, Fewer),
+                        length(Fewer, Count) ),
                       min(_, Fewest))
     ->  eliminate(Us, Shown, Fewest, Result)
     ;   Hidden = [Name|_], Result = split(Name)

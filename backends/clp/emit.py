@@ -48,6 +48,8 @@ class _Query:
     def text(self) -> str:
         query, name = self._task.query, self._name
         title = query.name if self._task.row is None else f"{query.name}, row {self._task.row}"
+        for each in query.surrogates:
+            title += f", on a surrogate of {each.original} with fidelity {each.fidelity:.3f}"
         seconds = number(decimal(query.timeout)) if query.timeout else "300"
         question = self._question()
         facts = [
@@ -142,19 +144,17 @@ class _Query:
         for instance in [BARE] if isinstance(goal, Explain) else self._task.given:
             owner = string(quote_name(goal.subject if isinstance(goal, Explain) else instance))
             for index, feature in enumerate(self._task.features):
-                names = (
-                    f"{self._id(Var(instance, index))}, {owner}, {string(quote_name(feature.name))}"
-                )
+                key, name = self._id(Var(instance, index)), string(quote_name(feature.name))
                 value = _value(feature, self._lowering.slots[instance][index], taken)
-                yield Fact(f"feature({self._name}, {names}, {value})")
+                yield Fact(f"feature({self._name}, {key}, {owner}, {name}, {value})")
 
 
 def _value(feature: Feature, slot: Slot, taken: Container[str]) -> str:
     declared, absent = feature.domain, total(slot.indicator(None))
     if isinstance(declared, Choice):
         labels = [
-            f"{string(quote_label(feature.labels[position], taken))}-{total(slot.indicator(position))}"
-            for position in sorted(declared.values)
+            f"{string(quote_label(feature.labels[at], taken))}-{total(slot.indicator(at))}"
+            for at in sorted(declared.values)
         ]
         return f"category({listed(labels + [f'missing-{absent}'] * declared.missing)})"
     domain = f"{number(declared.low)}, {number(declared.high)}, {str(declared.missing).lower()}"

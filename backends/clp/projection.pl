@@ -24,8 +24,8 @@ region(Shown, Store0, Store, Region) :-
 % A region, or else split(Name) for an unknown whose cases must be listed.
 shadow(shown(P, Ids), store(Us, Posted, _), Shadow) :-
     findall(Value, ( member(Id, Ids), feature(P, Id, _, _, Value) ), Values),
-    setof_or_none(Bit, ( member(Value, Values), value_bit(Value, Bit) ), Bits),
-    setof_or_none(Name, ( member(Value, Values), value_number(Us, Value, Name) ), Numbers),
+    distinct_all(Bit, ( member(Value, Values), value_bit(Value, Bit) ), Bits),
+    distinct_all(Name, ( member(Value, Values), value_number(Us, Value, Name) ), Numbers),
     convlist(named_row, Posted, Named),
     ord_union(Bits, Numbers, Seeds),
     tied(Seeds, Named, Tied),
@@ -44,7 +44,7 @@ shadow(shown(P, Ids), store(Us, Posted, _), Shadow) :-
         ( Result = split(_) -> Shadow = Result ; append(Categories, Result, Shadow) )
     ).
 
-setof_or_none(Template, Goal, Set) :- findall(Template, Goal, List), sort(List, Set).
+distinct_all(Template, Goal, Set) :- findall(Template, Goal, List), sort(List, Set).
 
 value_bit(category(Labels), Bit) :- member(_-Bit, Labels), atom(Bit).
 value_bit(number(_, Bit, _), Bit) :- atom(Bit).
@@ -62,7 +62,7 @@ named_row(row(Terms0, Constant0, Op), row(Named, Constant, Op)) :-
     maplist([U-Weight, Name-Weight]>>arg(1, U, Name), Terms, Named).
 
 names_in(Rows, Names) :-
-    setof_or_none(Name, ( member(row(Terms, _, _), Rows), member(Name-_, Terms) ), Names).
+    distinct_all(Name, ( member(row(Terms, _, _), Rows), member(Name-_, Terms) ), Names).
 
 % The rows that lead to these names. The others have a point, so they say nothing about them.
 tied(Names, Rows, Tied) :-
@@ -79,7 +79,7 @@ one_category(P, Us, row(Terms, _, _)) :-
     sort(Weights, [_]),
     sort(Names, Bits),
     feature(P, _, _, _, category(Labels)),
-    setof_or_none(Bit, ( member(_-Bit, Labels), open_bit(Us, Bit) ), Bits), !.
+    distinct_all(Bit, ( member(_-Bit, Labels), open_bit(Us, Bit) ), Bits), !.
 
 bound_rows(Us, Name) -->
     { get_dict(Name, Us, U), U = u(_, _, _, Low, High, _) },

@@ -128,15 +128,17 @@ undo(P, Theories, Pairs, Pair, Point0, Point) :-
     ).
 
 % Scale is scale(Sign, Link): what is shown is Sign * objective, or else its sigmoid.
-optimum_lines(P, scale(Sign, Link), Pairs, at(Infimum, Point), [optimum-Text, changes-Changes|Lines]) :-
+optimum_lines(P, scale(Sign, Link), Pairs, at(Infimum, Point), Lines) :-
+    Lines = [optimum-Text, changes-Changes|Instances],
     Value is Sign*Infimum,
     ( Link == sigmoid -> Digits is (1 + tanh(Value/2))/2 ; number_text(Value, Digits) ),
     objective(P, Sum),
     ( sum_at(Point, Sum, Infimum) -> Text = Digits ; text("~w (not attained)", [Digits], Text) ),
     findall(Change,
             ( member(Pair, Pairs), changed(P, Point, Pair), Pair = pair(From, To, _),
-              full_name(P, To, Name), value_text(P, Point, From, Old), value_text(P, Point, To, New),
+              full_name(P, To, Name),
+              value_text(P, Point, From, Old), value_text(P, Point, To, New),
               text("~w ~w -> ~w", [Name, Old, New], Change) ),
             Parts),
     joined(Parts, ", ", "none", Changes),
-    point_lines(P, Point, Lines).
+    point_lines(P, Point, Instances).

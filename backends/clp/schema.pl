@@ -1,6 +1,6 @@
 % ---- The facts that make a problem P. An atom such as x3 names an unknown ----
 %
-%   unknown(P, Name, Sort, Low, High)            Sort is real, int or bit. An absent bound is `none`.
+%   unknown(P, Name, Sort, Low, High)            Sort is real, int or bit. A bound may be `none`.
 %   constraint(P, Condition)
 %   switch(P, Tree, Targets)                     One path of the tree holds.
 %   path(P, Tree, Conditions, Values, Note)      On this path, the targets have these values.

@@ -5,7 +5,8 @@
 
 %!  point(+Store, -Point) is semidet: Point maps each name to a value.
 point(Store, Point) :-
-    findall(P, once(improvement(u(goal, real, 0, 0-0, 0-0, 0), best(none), Store, at(_, P))), [Point]).
+    Zero = u(goal, real, 0, 0-0, 0-0, 0),
+    findall(P, once(improvement(Zero, best(none), Store, at(_, P))), [Point]).
 
 %!  optimum(+Sum, +Store, :Report, -Optimum) is semidet.
 %
@@ -83,7 +84,7 @@ guessed_case(Cases, Atoms) :- member(case(Atoms, _), Cases), maplist(guessed, At
 
 % ---- Where to branch ----
 
-% What the guess breaks most: a plain disjunction, else the choice with most at stake, else a fraction.
+% What the guess breaks most: a plain disjunction, else the widest choice, else a fraction.
 broken(store(_, _, Choices), Us, Split) :-
     exclude(guessed, Choices, Broken),
     (   Broken = [_|_]
@@ -140,7 +141,9 @@ around(U, Guess) :-
 promise(Kind, Goal, Store, case(Atoms, Ranges), rank(Infimum, Strain, Misses)-Atoms) :-
     (   fixed(Goal, Value)
     ->  Infimum = Value
-    ;   findall(I, ( foldl(assume, Atoms, Store, _), ( infimum(Goal, I) -> true ; I = none ) ), [Infimum])
+    ;   findall(I,
+                ( foldl(assume, Atoms, Store, _), ( infimum(Goal, I) -> true ; I = none ) ),
+                [Infimum])
     ),
     Store = store(_, Rows, _),
     ( Kind = targets(Targets) -> foldl(add_strain(Rows), Targets, Ranges, 0, Strain) ; Strain = 0 ),
@@ -149,7 +152,8 @@ promise(Kind, Goal, Store, case(Atoms, Ranges), rank(Infimum, Strain, Misses)-At
 
 add_strain(Rows, Target, Low-_, Strain0, Strain) :-
     aggregate_all(sum(Weight*Low),
-                  ( number(Low), member(row(Terms, _, _), Rows), member(U-Weight, Terms), U == Target ),
+                  ( number(Low), member(row(Terms, _, _), Rows),
+                    member(U-Weight, Terms), U == Target ),
                   Sum),
     Strain is Strain0 + Sum.
 

@@ -29,7 +29,7 @@ fixed(u(_, _, _, Value-0, Value-0, _), Value).
 
 integral(u(_, Sort, _, _, _, _)) :- Sort \== real.
 
-% ---- Conditions become atoms: above/3, below/3, row(Terms, Constant, Op) and choice(Kind, Cases) ----
+% ---- Conditions become atoms: above/3, below/3, row/3 and choice/2 ----
 
 %!  linear(+Sum, -Terms, -Constant): Terms are Name-Weight. A sum names no unknown twice.
 linear(Sum, Terms, Constant) :- linear(Sum, 1, Terms, [], 0, Constant).
@@ -107,7 +107,7 @@ require(Condition, Store0, Store) :-
 
 assume(above(U, Number, Open), Store, Store) :- narrow(above(U, Number, Open)).
 assume(below(U, Number, Open), Store, Store) :- narrow(below(U, Number, Open)).
-assume(choice(Kind, Cases), store(Us, Rows, Choices), store(Us, Rows, [fresh(Kind, Cases)|Choices])).
+assume(choice(Kind, Cases), Store0, Store) :- keep(fresh(Kind, Cases), Store0, Store).
 assume(row(Terms0, Constant0, Op), Store0, Store) :-
     without_fixed(Terms0, Constant0, Terms, Constant),
     (   Terms = [_]
@@ -118,6 +118,9 @@ assume(row(Terms0, Constant0, Op), Store0, Store) :-
         inequalities(row(Terms, Constant, Op), Rows, Rows0),
         Store = store(Us, Rows, Choices)
     ).
+
+% A choice is fresh/2 until it is first propagated, and then choice/2.
+keep(Choice, store(Us, Rows, Choices), store(Us, Rows, [Choice|Choices])).
 
 without_fixed([], Constant, [], Constant).
 without_fixed([U-Weight|Terms0], Constant0, Terms, Constant) :-

@@ -86,7 +86,9 @@ value_condition(number(Sum, Bit, declared(Low, High, Optional)), Name, Region, T
     ).
 
 may_be(Region, Bit, Value) :-
-    ( memberchk(row([Bit-1], Constant, =), Region) -> Value =:= -Constant ; atom(Bit) -> true ; Bit =:= Value ).
+    (   number(Bit) -> Bit =:= Value
+    ;   forall(member(row([Bit-1], Constant, =), Region), Value =:= -Constant)
+    ).
 
 or_missing(false, _, Text, Text).
 or_missing(true, Name, Said, Text) :- text("(~w or missing(~w))", [Said, Name], Text).
@@ -98,7 +100,8 @@ number_bound(Sum, Region, Op, Bound) :-
     turned(Weight, Op0, Op),
     Bound is Origin - Step*Constant rdiv Weight.
 
-turned(Weight, Op0, Op) :- ( Weight > 0 -> Op = Op0 ; memberchk(Op0-Op, [(<)-(>), (=<)-(>=), (=)-(=)]) ).
+turned(Weight, Op0, Op) :-
+    ( Weight > 0 -> Op = Op0 ; memberchk(Op0-Op, [(<)-(>), (=<)-(>=), (=)-(=)]) ).
 
 relation_text(Left, Op, Number, Text) :-
     ( Op == (=<) -> Sign = (<=) ; Sign = Op ),

@@ -100,7 +100,7 @@ def test_no_process_is_left_behind(tmp_path, stop):
     command = [sys.executable, "-m", "xdsl", "run", spec, "--backend", "clp"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as xpl:
         children = ["pgrep", "-P", str(xpl.pid), "swipl"]
-        while not (child := subprocess.run(children, capture_output=True).stdout):
+        while not subprocess.run(children, capture_output=True).stdout:
             assert xpl.poll() is None
         xpl.send_signal(stop)
         xpl.communicate(timeout=60)  # swipl shares its standard error, so this waits for both

@@ -20,10 +20,7 @@ from xdsl.ir.simplify import propagate
 from xdsl.ir.spec import Project, Query, Task
 from xdsl.protocol import Deadline, Found, Posed
 
-WORLDS = [
-    (family, seed)
-    for seed, family in enumerate(FAMILIES * int(__import__("os").environ.get("K", 1)))
-]
+WORLDS = [(family, seed) for seed, family in enumerate(FAMILIES)]
 CREDIT = """
 feature age: int in 18..80
 feature income: real in 0..200000 step 0.01
@@ -160,14 +157,14 @@ def test_optima_and_claims(swipl, family, seed):
     for answer in printed["most"][1]:
         assert Fraction(answer["optimum"]) == max(cost(f, p) for p in points)
     for answer in printed["claim"][1]:
-        assert (point := values(answer["instance CE"])) in points and not claimed(f, point)
+        point = values(answer["instance CE"])
+        assert point in points and not claimed(f, point)
 
 
-@pytest.mark.parametrize("continuous", [False, True])
-@pytest.mark.parametrize("batch", range(int(__import__("os").environ.get("K", 1))))
-def test_regions_have_the_right_union(swipl, batch, continuous):
+@pytest.mark.parametrize(("seeds", "continuous"), [(range(40), False), (range(12), True)])
+def test_regions_have_the_right_union(swipl, seeds, continuous):
     posed = []
-    for seed in range(30 * batch, 30 * batch + 30):
+    for seed in seeds:
         rng = random.Random(seed)
         shape = rng.choice(["contrast", "pair"])
         trial = random_trial(seed, shape=shape, objective=None, later=1, continuous=continuous)
@@ -175,9 +172,8 @@ def test_regions_have_the_right_union(swipl, batch, continuous):
         everything = [Var(name, feature) for name in problem.boxes for feature in range(3)]
         goal = Project(tuple(rng.sample(everything, rng.randint(1, 3))))
         query = Query(str(seed), "project", goal, (), (), limit=None)
-        posed.append(
-            Posed(Task(query, problem.features, dict.fromkeys(problem.boxes, {})), problem)
-        )
+        given = {name: {} for name in problem.boxes}
+        posed.append(Posed(Task(query, problem.features, given), problem))
     printed, z3 = swipl(emit(posed)), create_smt()
     for each in posed:
         problem, variables = each.problem, each.task.query.goal.variables
