@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
+from hashlib import sha256
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -19,7 +21,7 @@ from xdsl.results.collection import Results
 from xdsl.results.records import Result, Skipped
 from xdsl.runner.running import run_row
 from xdsl.runner.surrogates import refitted
-from xdsl.runner.tasks import is_skipped, rows_of, task_of
+from xdsl.runner.tasks import batches_of, is_skipped, rows_of, task_of
 from xdsl.syntax.files import read_source, statements_of
 
 TARGETS = ("smt", "milp", "clp")
@@ -63,6 +65,10 @@ class Spec:
                 raise XplError(f"there is no query `{name}`", hint=did_you_mean(name, known))
         return [query for query in self.checked.queries if query.name in wanted]
 
+    def hashes(self) -> dict[Path, str]:
+        """The SHA-256 of each spec, table and model file that was read."""
+        return {path: sha256(path.read_bytes()).hexdigest() for path in self.checked.files}
+
     def check_rows(self) -> None:
         """Raise the error of each bad row that an instance runs over."""
         report = Report()
@@ -80,11 +86,30 @@ class Spec:
         backend: str = "auto",
         solver: str | None = None,
         timeout: float | None = None,
-    ) -> Iterator[Result | Skipped]:
-        """Each result as soon as it is ready, in the order of the queries and then of the rows."""
+        jobs: int = 1,
+        cluster: str | None = None,
+        start: int = 0,
+    ) -> Generator[Result | Skipped]:
+        """Each result as soon as it is ready, in the order of the queries and then of the rows.
+
+        The first `start` of them are left out.
+        """
+        if jobs < 1:
+            raise XplError("the number of jobs must be 1 or more")
+        batches = batches_of(self.queries(query), start)
         with self._pool.lend(backend, solver) as backends:
-            for each in self.queries(query):
-                for row in rows_of(each):
+            if jobs > 1 or cluster:
+                from xdsl.runner.parallel import in_parallel
+                from xdsl.runner.workers import Assignment, Cluster, Processes
+
+                work = Assignment(self.checked, backend, solver, timeout)
+                with closing(
+                    Cluster(work, cluster) if cluster else Processes(work, jobs)
+                ) as workers:
+                    yield from in_parallel(self.checked, batches, workers)
+                return
+            for each, rows in batches:
+                for row in rows:
                     yield run_row(self.checked, each, row, backends, timeout)
 
     def run(
@@ -94,9 +119,13 @@ class Spec:
         backend: str = "auto",
         solver: str | None = None,
         timeout: float | None = None,
+        jobs: int = 1,
+        cluster: str | None = None,
     ) -> Results:
         """All the results. An error is raised, unless it spoils just one row of several."""
-        events = self.stream(query, backend=backend, solver=solver, timeout=timeout)
+        events = self.stream(
+            query, backend=backend, solver=solver, timeout=timeout, jobs=jobs, cluster=cluster
+        )
         results = Results(events, self.source)
         for result in results:
             if result.error is not None and not result.several:

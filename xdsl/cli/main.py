@@ -93,6 +93,11 @@ def _parser() -> argparse.ArgumentParser:
         added.add_argument("--solver", metavar="NAME", help="for milp: GLPK_MI or HIGHS")
         added.add_argument("--timeout", type=_seconds, metavar="S", help="for each query and row")
 
+    def shares_work(added: argparse.ArgumentParser) -> None:
+        where = added.add_mutually_exclusive_group()
+        where.add_argument("--jobs", type=int, default=1, metavar="N", help="use N processes")
+        where.add_argument("--cluster", metavar="ADDRESS", help="use this Dask scheduler")
+
     run = command("run", "run", "answer the queries of a spec")
     reads_queries(run)
     formats = ["text", "json", "jsonl", "csv", "html"]
@@ -101,6 +106,9 @@ def _parser() -> argparse.ArgumentParser:
         "--image-shape", type=_shape, metavar="HxW", help="for html: the features are pixels"
     )
     solves(run)
+
+    shares_work(run)
+    run.add_argument("--resume", action="store_true", help="carry on an interrupted JSONL output")
 
     compile_ = command("compile", "compile", "write a spec's problems for an outside solver")
     reads_queries(compile_)
@@ -119,6 +127,7 @@ def _parser() -> argparse.ArgumentParser:
     test.add_argument("--update", action="store_true", help="record the answers anew")
     test.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
     solves(test)
+    shares_work(test)
 
     fmt = command("fmt", "fmt", "format specs in place")
     fmt.add_argument("paths", type=Path, nargs="*", metavar="PATH", help="default: this folder")

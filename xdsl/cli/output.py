@@ -18,7 +18,11 @@ def destination(path: Path | None, inputs: Iterable[Path] = ()) -> Iterator[Text
     if path is None or str(path) == "-":
         yield sys.stdout
         return
-    if path.exists() and any(path.samefile(source) for source in inputs):
-        raise XplError(f"{path} is one of the inputs", hint="write to another file")
+    protect(inputs, path)
     with replacing(path) as file:
         yield file
+
+
+def protect(inputs: Iterable[Path], output: Path) -> None:
+    if output.exists() and any(output.samefile(source) for source in inputs):
+        raise XplError(f"{output} is one of the inputs", hint="write to another file")

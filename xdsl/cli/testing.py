@@ -22,7 +22,11 @@ from xdsl.testing.suite import Suite, tested
 def main(options: Namespace) -> int:
     def run(spec: Path) -> Iterator[Result]:
         events = api.load(spec).stream(
-            backend=options.backend, solver=options.solver, timeout=options.timeout
+            backend=options.backend,
+            solver=options.solver,
+            timeout=options.timeout,
+            jobs=options.jobs,
+            cluster=options.cluster,
         )
         return (event for event in events if isinstance(event, Result))
 

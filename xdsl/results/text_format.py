@@ -30,10 +30,16 @@ def text_report(results: Iterable[Result], summary: Summary, style: Style) -> It
     for result in results:
         yield gap + result_text(result, style)
         gap = "\n"
+    for tally in tallies(summary, style):
+        yield gap + tally
+        gap = "\n"
+
+
+def tallies(summary: Summary, style: Style) -> Iterator[str]:
+    """A table for each query that ran over several rows."""
     for query, tally in summary.queries.items():
         if tally.skipped or tally.statuses.total() > 1:
-            yield gap + tally_text(query, tally, style)
-            gap = "\n"
+            yield _tally(query, tally, style)
 
 
 def result_text(result: Result, style: Style) -> str:
@@ -218,7 +224,7 @@ def _flowed(parts: list[str]) -> list[str]:
     return lines
 
 
-def tally_text(query: str, tally: Tally, style: Style) -> str:
+def _tally(query: str, tally: Tally, style: Style) -> str:
     counts = [f"{count:,} {status}" for status, count in tally.statuses.most_common()]
     counts += [f"{tally.skipped:,} skipped"] * bool(tally.skipped)
     rows = [

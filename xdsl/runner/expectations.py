@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from xdsl.errors import InternalFault
-from xdsl.ir.spec import Expectation, Query
+from xdsl.ir.spec import Expectation, Query, Status
 from xdsl.results.records import Fault, Result
 
 TOLERANCE = 1e-6
@@ -15,21 +15,21 @@ _SIGNS = {"=": (0,), "!=": (-1, 1), "<": (-1,), "<=": (-1, 0), ">": (1,), ">=": 
 
 def judged(result: Result, query: Query) -> Result:
     unmet = tuple(filter(None, (_complaint(check, result) for check in query.expectations)))
-    status = result.status
-    expected = any(
-        (c.subject, c.op, c.wanted) == ("status", "=", status) for c in query.expectations
-    )
-    fault = Fault.CHECK_FAILED if unmet else None
+    fault = fault_of(result.status, bool(unmet), query)
     if isinstance(result.error, InternalFault):
         fault = Fault.INTERNAL
-    elif not expected:
-        if status == "invalid":
-            fault = Fault.BAD_INPUT
-        elif status == "timeout":
-            fault = Fault.TIME_LIMIT
-        elif query.kind == "verify" and status != "holds":
-            fault = Fault.CHECK_FAILED
     return replace(result, unmet=unmet, fault=fault) if fault else result
+
+
+def fault_of(status: Status, unmet: bool, query: Query) -> Fault | None:
+    """A status that was expected is no failure."""
+    if not any((c.subject, c.op, c.wanted) == ("status", "=", status) for c in query.expectations):
+        if status == "invalid":
+            return Fault.BAD_INPUT
+        if status == "timeout":
+            return Fault.TIME_LIMIT
+        unmet |= query.kind == "verify" and status != "holds"
+    return Fault.CHECK_FAILED if unmet else None
 
 
 def _complaint(check: Expectation, result: Result) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from xdsl.clock import now
 from xdsl.errors import InternalFault, XplError
@@ -24,7 +25,6 @@ def run_row(
     spec: Spec, query: Query, row: int | None, backends: Backends, timeout: float | None = None
 ) -> Result | Skipped:
     """`timeout` overrides the query's own."""
-    instance = row_instance(query)
     start = now()
     solver = Solver(backends, Deadline(timeout or query.timeout or DEFAULT_TIMEOUT))
     outcome, error = Outcome("invalid"), None
@@ -44,16 +44,8 @@ def run_row(
     except Exception as raised:
         error = InternalFault(f"internal fault: {type(raised).__name__}: {raised}")
         error.__cause__ = raised
-    if error is not None:
-        error.span = error.span or query.span
     result = Result(
-        query=query.name,
-        kind=query.kind,
-        asked=query.asked,
-        open_instances=tuple(i.name for i in query.instances if len(i.fixed) < len(spec.features)),
-        several=instance is not None and instance.several,
-        row=row,
-        id=instance.rows.identity(row) if instance and instance.rows and row is not None else None,
+        **_identity(spec, query, row, error),
         status=outcome.status,
         backend=solver.backend,
         proof="exact" if solver.proof_is_exact else "numeric",
@@ -61,9 +53,36 @@ def run_row(
         more=outcome.more,
         answers=outcome.answers,
         conflict=outcome.conflict,
-        message=error.message if error else None,
-        error=error,
         warnings=tuple(warnings),
         scene=scene_of(spec, query, given),
     )
     return judged(result, query)
+
+
+def lost_row(spec: Spec, query: Query, row: int | None, error: XplError) -> Result:
+    """The result of a row that never came back from its worker."""
+    scene = scene_of(spec, query, {})
+    return judged(
+        Result(**_identity(spec, query, row, error), status="invalid", scene=scene), query
+    )
+
+
+def _identity(spec: Spec, query: Query, row: int | None, error: XplError | None) -> dict[str, Any]:
+    instance = row_instance(query)
+    if error is not None:
+        error.span = error.span or query.span
+    return {
+        "query": query.name,
+        "kind": query.kind,
+        "asked": query.asked,
+        "open_instances": tuple(
+            i.name for i in query.instances if len(i.fixed) < len(spec.features)
+        ),
+        "several": instance is not None and instance.several,
+        "row": row,
+        "id": instance.rows.identity(row)
+        if instance and instance.rows and row is not None
+        else None,
+        "message": error.message if error else None,
+        "error": error,
+    }

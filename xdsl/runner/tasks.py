@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from xdsl.ir.domains import Feature, Interval, between
 from xdsl.ir.numbers import number_text
@@ -22,6 +23,21 @@ def row_instance(query: Query) -> Instance | None:
 def rows_of(query: Query) -> Sequence[int | None]:
     instance = row_instance(query)
     return [None] if instance is None or instance.rows is None else instance.rows.numbers
+
+
+class Batch(NamedTuple):
+    query: Query
+    rows: Sequence[int | None]
+
+
+def batches_of(queries: Sequence[Query], start: int = 0) -> list[Batch]:
+    """Every query with its rows, but for the first `start` tasks."""
+    batches = []
+    for query in queries:
+        if rest := (rows := rows_of(query))[start:]:
+            batches.append(Batch(query, rest))
+        start = max(0, start - len(rows))
+    return batches
 
 
 def task_of(query: Query, features: tuple[Feature, ...], row: int | None) -> tuple[Task, list[str]]:
