@@ -111,6 +111,8 @@ class MilpSession(Session):
                 break
             for keep_counts in True, False:
                 if (values := cell.point(keep_counts)) is not None:
+                    if not self._meets(self._points(values)):
+                        return self._exact().check(pinned)
                     return self._lowering.found(values)
             exclusions.append(cell.exclusion())
         return self._exact().check(pinned)
@@ -151,7 +153,9 @@ class MilpSession(Session):
             for keep_counts in True, False:
                 if (found := cell.least(keep_counts)) is None:
                     continue
-                self._offer(self._points(found.values), bound)
+                if not self._meets(points := self._points(found.values)):
+                    return None
+                self._offer(points, bound)
                 if not found.proved:
                     raise OutOfTime
                 if isinstance(found.bound, float):

@@ -185,6 +185,8 @@ class Formulation:
 
     def _implies(self, first: Condition, second: Condition) -> bool:
         match first, second:
+            case _ if first == second:
+                return True
             case Cut(), Cut() if first.unknown is second.unknown and first.below == second.below:
                 lower, upper = (first, second) if first.below else (second, first)
                 return (lower.threshold, lower.closed) <= (upper.threshold, upper.closed)
@@ -198,7 +200,7 @@ class Formulation:
                 return any(self._implies(first, part) for part in parts)
             case Every(parts), _:
                 return any(self._implies(part, second) for part in parts)
-        return first == second
+        return False
 
     def _imply(self, guard: Linear, condition: Condition) -> None:
         """The condition holds where the guard is above 0. A guard of rows is 0 or 1."""

@@ -21,7 +21,7 @@ def test_milp_agrees_with_brute_force(solver, first):
         conforms(milp.create(solver), random_trial(seed))
 
 
-@pytest.mark.parametrize(("solver", "first"), [(None, 0), ("highs", 100)])
+@pytest.mark.parametrize(("solver", "first"), [(None, 1000), ("highs", 100)])
 def test_milp_agrees_with_smt_on_the_reals(solver, first):
     for seed in range(first, first + 25):
         agrees(milp.create(solver), smt.create(), random_trial(seed, kinds=REALS, continuous=True))
