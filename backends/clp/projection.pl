@@ -6,23 +6,23 @@
 %!  region(+Shown, +Store0, -Store, -Region) is nondet: Shown is shown(P, FeatureIds).
 region(Shown, Store0, Store, Region) :-
     propagate(Store0, Store1),
-    (   Store1 = store(Us, Rows, [choice(_, Cases)|Choices])
-    ->  member(case(Atoms, _), Cases),
-        foldl(assume, Atoms, store(Us, Rows, Choices), Store2),
+    point(Store1, Point),
+    shadow(Shown, Store1, Shadow),
+    Store1 = store(Us, Rows, Choices),
+    (   Shadow = split(Name)
+    ->  get_dict(Name, Us, U), get_dict(Name, Point, Value),
+        around(U, Value),
+        region(Shown, Store1, Store, Region)
+    ;   Shadow == choose
+    ->  Choices = [choice(_, Cases)|Rest],
+        member(case(Atoms, _), Cases),
+        foldl(assume, Atoms, store(Us, Rows, Rest), Store2),
         region(Shown, Store2, Store, Region)
-    ;   point(Store1, Point),
-        shadow(Shown, Store1, Shadow),
-        (   Shadow = split(Name)
-        ->  Store1 = store(Us, _, _),
-            get_dict(Name, Us, U), get_dict(Name, Point, Value),
-            around(U, Value),
-            region(Shown, Store1, Store, Region)
-        ;   Store = Store1, Region = Shadow
-        )
+    ;   Store = Store1, Region = Shadow
     ).
 
-% A region, or else split(Name) for an unknown whose cases must be listed.
-shadow(shown(P, Ids), store(Us, Posted, _), Shadow) :-
+% A region, split(Name) if an unknown's cases must be listed, or `choose` if a choice may matter.
+shadow(shown(P, Ids), store(Us, Posted, Choices), Shadow) :-
     findall(Value, ( member(Id, Ids), feature(P, Id, _, _, Value) ), Values),
     distinct_all(Bit, ( member(Value, Values), value_bit(Value, Bit) ), Bits),
     distinct_all(Name, ( member(Value, Values), value_number(Us, Value, Name) ), Numbers),
@@ -32,13 +32,15 @@ shadow(shown(P, Ids), store(Us, Posted, _), Shadow) :-
     exclude(one_category(P, Us), Tied, Rows),
     names_in(Rows, Read),
     (   (   member(Name, Read), get_dict(Name, Us, u(_, bit, _, _, _, _))
-        ;   member(number(Sum, Name, _), Values), open_bit(Us, Name),
+        ;   member(number(Sum, Name, _), Values), unfixed(Us, Name),
             linear(Sum, [Number-_], _), memberchk(Number, Read)
         )
     ->  Shadow = split(Name)
+    ;   Choices \== [], member(Seed, Seeds), unfixed(Us, Seed)
+    ->  Shadow = choose
     ;   ord_union(Numbers, Read, Names),
         foldl(bound_rows(Us), Names, System, Rows),
-        exclude(open_bit(Us), Bits, Settled),
+        exclude(unfixed(Us), Bits, Settled),
         foldl(bound_rows(Us), Settled, Categories, []),
         eliminate(Us, Numbers, System, Result),
         ( Result = split(_) -> Shadow = Result ; append(Categories, Result, Shadow) )
@@ -54,7 +56,7 @@ value_number(Us, number(Sum, Bit, _), Name) :-
     linear(Sum, [Name-_], _),
     \+ ( atom(Bit), get_dict(Bit, Us, U), fixed(U, 1) ).
 
-open_bit(Us, Bit) :- atom(Bit), get_dict(Bit, Us, U), \+ fixed(U, _).
+unfixed(Us, Name) :- atom(Name), get_dict(Name, Us, U), \+ fixed(U, _).
 
 named_row(row(Terms0, Constant0, Op), row(Named, Constant, Op)) :-
     without_fixed(Terms0, Constant0, Terms, Constant),
@@ -79,7 +81,7 @@ one_category(P, Us, row(Terms, _, _)) :-
     sort(Weights, [_]),
     sort(Names, Bits),
     feature(P, _, _, _, category(Labels)),
-    distinct_all(Bit, ( member(_-Bit, Labels), open_bit(Us, Bit) ), Bits), !.
+    distinct_all(Bit, ( member(_-Bit, Labels), unfixed(Us, Bit) ), Bits), !.
 
 bound_rows(Us, Name) -->
     { get_dict(Name, Us, U), U = u(_, _, _, Low, High, _) },
