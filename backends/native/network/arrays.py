@@ -46,10 +46,14 @@ class Goal(NamedTuple):
     price: Floats  # of each variable, and then the budget that the rows imply for their total
 
 
-# A cell is a part of the search space, with a linear bound on it. These are its planes.
+# A cell is a part of the search space with a linear bound on it, as a table with these rows. Each
+# sum has a column, with its range and its terms in the bound. The next column holds the TOTAL of
+# the bound without the units' share, how many ranges of variables MISS the box, and how many there
+# are (CUTS). Those ranges follow, each with its VARIABLE.
 LOW, HIGH, WEIGHT, SLOPE = range(4)
+MISS, CUTS, TOTAL, VARIABLE = 0, 1, 2, 2
 # The entries of `Proof.counts`.
-OPEN, KEPT, UPDATES, PINNING, COUNTS = range(5)
+OPEN, KEPT, UPDATES, PINNING, CLIMBS, COUNTS = range(6)
 
 
 class Proof(NamedTuple):
@@ -57,13 +61,10 @@ class Proof(NamedTuple):
 
     low: Floats  # for each node
     high: Floats
-    # cells × planes × (sources + 1). The last WEIGHT is the bound without the units' share, and the
-    # last LOW counts the features in which the cell misses the box.
     cells: Floats
     stack: Ints  # the open cells, and above them the spare ones if none are kept
     counts: Ints
     inner: Floats  # LOW and HIGH of the variables, in the box and the cell at hand
-    multipliers: Floats  # for each sum
     weights: Floats  # for each source
 
 
@@ -76,6 +77,7 @@ class Probe(NamedTuple):
     nodes: Floats  # the sums at the point last scored
     moved: Floats
     pinned: Bits
+    boxed: Bits  # the pins of the proof's box
     changed: Bits
 
 
@@ -104,6 +106,10 @@ class Tableau(NamedTuple):
     forms: Floats  # each sum by column, and then its constant
 
 
+def has(features: Bits, feature: int) -> bool:
+    return bool(features[feature >> 3] >> (feature & 7) & 1)
+
+
 def add_scaled(total: Floats, addend: Floats, factor: float) -> None:
     for i in range(len(addend)):
         total[i] += factor * addend[i]
@@ -117,6 +123,13 @@ def copy(source: Floats, target: Floats) -> None:
 def fill(target: Floats, value: float) -> None:
     for i in range(len(target)):
         target[i] = value
+
+
+def dot(left: Floats, right: Floats) -> float:
+    total = 0.0
+    for i in range(len(left)):
+        total += left[i] * right[i]
+    return total
 
 
 def crossing(lp: Tableau, count: int, need: float) -> int:
@@ -145,4 +158,4 @@ def crossing(lp: Tableau, count: int, need: float) -> int:
         else:
             need -= load + loads[pivot]
             start = split + 1
-    return start - 1 if 0 < start and end < count else -1
+    return start - 1 if start > 0 and end < count else -1

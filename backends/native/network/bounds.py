@@ -10,9 +10,13 @@ from __future__ import annotations
 from math import inf
 
 from .arrays import (
+    CUTS,
     HIGH,
     LOW,
+    MISS,
     SLOPE,
+    TOTAL,
+    VARIABLE,
     WEIGHT,
     Circuit,
     Floats,
@@ -20,6 +24,7 @@ from .arrays import (
     Proof,
     Tableau,
     add_scaled,
+    copy,
     crossing,
     fill,
 )
@@ -55,18 +60,18 @@ def pass_back(net: Circuit, weights: Floats, t: int, multiplier: float) -> float
 def unit_reach(weight: float, slope: float, low: float, high: float) -> float:
     """The greatest weight * relu(z) - slope * z."""
     ends = max(weight * max(low, 0.0) - slope * low, weight * max(high, 0.0) - slope * high)
-    return max(ends, 0.0) if low < 0 < high else ends
+    return max(ends, 0.0 if (low < 0) & (high > 0) else ends)
 
 
-def propagate(net: Circuit, goal: Goal, proof: Proof, lp: Tableau, start: int, end: int) -> None:
-    """Bound these sums, given the bounds of the nodes before them."""
+def propagate(net: Circuit, goal: Goal, proof: Proof, lp: Tableau, start: int) -> None:
+    """Bound the units from `start` on, given the bounds of the nodes before them."""
     variables = len(net.top)
-    for t in range(start, end):
-        proof.high[variables + t] = _extent(net, goal, proof, lp, t, 1.0)
-        proof.low[variables + t] = -_extent(net, goal, proof, lp, t, -1.0)
+    for t in range(start, len(net.concave)):
+        proof.high[variables + t] = extent(net, goal, proof, lp, t, 1.0)
+        proof.low[variables + t] = -extent(net, goal, proof, lp, t, -1.0)
 
 
-def _extent(net: Circuit, goal: Goal, proof: Proof, lp: Tableau, t: int, sign: float) -> float:
+def extent(net: Circuit, goal: Goal, proof: Proof, lp: Tableau, t: int, sign: float) -> float:
     """A bound on sign * sum t, by linear bounds on the units before it."""
     variables, weights = len(net.top), proof.weights
     fill(weights, 0.0)
@@ -95,37 +100,54 @@ def _extent(net: Circuit, goal: Goal, proof: Proof, lp: Tableau, t: int, sign: f
     return total + total_reach(net, weights, proof.low, proof.high)
 
 
-def certify(net: Circuit, goal: Goal, proof: Proof, cell: Floats) -> None:
-    """Give the cell at hand the bound of `proof.multipliers`."""
-    variables, sources = len(net.top), len(net.feeds)
-    units, weights = sources - variables, cell[WEIGHT]
+def certify(net: Circuit, goal: Goal, proof: Proof, cell: Floats, guess: bool) -> None:
+    """Bound the cell at hand by its slopes or, with `guess`, by what suits each unit's range."""
+    variables, sums, weights = len(net.top), len(net.bias), proof.weights
+    units = len(net.concave)
     fill(weights, 0.0)
     total = 0.0
-    for t in range(len(net.bias) - 1, -1, -1):
-        multiplier, node = proof.multipliers[t], variables + t
+    for t in range(sums - 1, -1, -1):
+        slope = cell[SLOPE, t]
         if t < units:
-            if proof.high[node] <= 0:
-                multiplier = 0.0
-            elif proof.low[node] >= 0:
-                multiplier = weights[node]
-            cell[SLOPE, node] = multiplier
-        elif multiplier != 0:
-            limit = multiplier * (goal.least[t - units] if multiplier > 0 else 2 * net.size[t])
+            weight, low, high = (
+                weights[variables + t],
+                proof.low[variables + t],
+                proof.high[variables + t],
+            )
+            if guess:
+                low, high = max(low, cell[LOW, t]), min(high, cell[HIGH, t])
+            if high <= 0 or low >= 0:
+                slope = weight * (high > 0)
+            elif guess:
+                slope = weight * high / (high - low) if weight > 0 else min(max(slope, weight), 0.0)
+            cell[WEIGHT, t], cell[SLOPE, t] = weight, slope
+        elif slope != 0:
+            limit = slope * (goal.least[t - units] if slope > 0 else 2 * net.size[t])
             total += net.roundoff * abs(limit) - limit
-        if multiplier != 0:
-            total += pass_back(net, weights, t, multiplier)
-    weights[sources] = total + total_reach(net, weights, proof.inner[LOW], proof.inner[HIGH])
+        if slope != 0:
+            total += pass_back(net, weights, t, slope)
+    cell[TOTAL, sums] = total + total_reach(net, weights, proof.inner[LOW], proof.inner[HIGH])
 
 
 def cell_bound(net: Circuit, proof: Proof, cell: Floats) -> float:
     """Below 0 only if no point of the cell meets the goal."""
-    sources = len(net.feeds)
-    if cell[LOW, sources] > 0:
-        return -inf
-    total: float = cell[WEIGHT, sources]
-    for s in range(len(net.top), sources):
-        low, high = max(proof.low[s], cell[LOW, s]), min(proof.high[s], cell[HIGH, s])
-        if low > high:
-            return -inf
-        total += unit_reach(cell[WEIGHT, s], cell[SLOPE, s], low, high)
-    return total if total < inf else inf  # never NaN
+    lows, highs = proof.low[len(net.top) :], proof.high[len(net.top) :]
+    total, missed = cell[TOTAL, len(net.bias)], cell[MISS, len(net.bias)]
+    for t in range(len(net.concave)):
+        low, high = max(lows[t], cell[LOW, t]), min(highs[t], cell[HIGH, t])
+        missed += 1.0 if low > high else 0.0
+        total += unit_reach(cell[WEIGHT, t], cell[SLOPE, t], low, high)
+    return -inf if missed else float(total) if total < inf else inf  # never NaN
+
+
+def focus(net: Circuit, proof: Proof, cell: Floats, start: int, end: int) -> int:
+    """Put these variables' ranges in the cell into `proof.inner`, and count the empty ones."""
+    low, high, sums, missed = proof.inner[LOW], proof.inner[HIGH], len(net.bias), 0
+    copy(proof.low[start:end], low[start:end])
+    copy(proof.high[start:end], high[start:end])
+    for i in range(sums + 1, sums + 1 + int(cell[CUTS, sums])):
+        v = int(cell[VARIABLE, i])
+        if start <= v < end:
+            low[v], high[v] = max(low[v], cell[LOW, i]), min(high[v], cell[HIGH, i])
+            missed += low[v] > high[v]
+    return missed

@@ -10,18 +10,21 @@ from typing import Any
 from numba import njit
 from numba.extending import register_jitable
 
-from . import arrays, bounds, branching, points, relaxation, simplex
+from . import arrays, bounds, branching, cells, points, relaxation, simplex
 
-_MODULES = arrays, bounds, branching, points, relaxation, simplex
+_MODULES = arrays, bounds, branching, cells, points, relaxation, simplex
 # Kernels allocate nothing, so they can do without the counting of references to arrays.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_ANY_ORDER = arrays.dot, bounds.cell_bound  # their sums may be vectorized
 
 
 def _compile() -> Callable[..., int]:
     for module in _MODULES:
         for _, kernel in getmembers(module, isfunction):
             if kernel.__module__ == module.__name__:
-                register_jitable(**_OPTIONS, no_cpython_wrapper=True, no_cfunc_wrapper=True)(kernel)
+                math = {"reassoc", "nsz"} if kernel in _ANY_ORDER else False
+                options = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+                register_jitable(fastmath=math, **options)(kernel)
     # Numba's cache watches only this file and what the function closes over.
     digest = sha256("".join(map(getsource, _MODULES)).encode()).hexdigest()
 

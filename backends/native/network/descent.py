@@ -16,18 +16,18 @@ import numpy as np
 from xdsl.ir.domains import Point, Points
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import Sum
-from xdsl.ir.numbers import Bound, Number, whole
+from xdsl.ir.numbers import Number, whole
 from xdsl.protocol import GAP, Deadline, Optimum, OutOfTime, Refuted, allowed_gap
 
 from ..target import Margin
-from .arrays import Floats
+from .arrays import Floats, Goal
 from .branching import BOX, DOUBT, FOUND, REFUTED, REJECT, RESUME
 from .objectives import Effort, Score
-from .search import ALWAYS, CLEAR, Search, meets, reaching, too_close
+from .search import ALWAYS, CLEAR, GRACE, Search, meets, reaching, too_close
 
 SHARES = 1 / 16, 1 / 8, 1 / 4, 0.4, 0.6, 0.8  # of the first point's cost
 REBOX = 0.9  # a budget that falls to this share is worth new bounds on the units
-MOST_TIES = 64
+MOST_TIES = 500  # that are compared exactly, before a slight gap is allowed instead
 
 
 class Way:
@@ -42,11 +42,11 @@ class Way:
         self.aims = slice(len(margins), len(margins) + count)
         self.reaching = reaching(net, len(margins), count)
         self.search = Search(net, self.reaching, np.zeros(len(net.top)), deadline)
-        least, _, clear, price = (array.copy() for array in self.reaching)
-        graded = np.isinf(least)
         self.sizes = net.size[len(net.concave) :]
-        clear[self.aims] = CLEAR * self.sizes[self.aims]
-        self.saving = self.reaching._replace(least=least, graded=graded, clear=clear, price=price)
+        least, _, clear, price = self.reaching
+        graded = np.isinf(least)
+        clear = np.where(graded, (CLEAR + 8 * net.roundoff) * self.sizes, clear)
+        self.saving = Goal(least.copy(), graded, clear, price.copy())
 
     def candidate(self) -> Candidate:
         rows, count = self.search.rows(), len(self.margins)
@@ -73,7 +73,6 @@ class Descent:
         self._deadline = deadline
         self._encoding = aim.encoding
         self._discrete = bool(aim.encoding.whole.all())
-        self._bound = aim.least if isinstance(aim, Effort) else -inf
         self._ties = 0
         self._best: Candidate
 
@@ -82,7 +81,7 @@ class Descent:
         if (first := self._any_point(ways)) is None:
             return Refuted()
         self._best = first
-        floor = self._bound
+        bound = floor = self._aim.least if isinstance(self._aim, Effort) else -inf
         limits = [floor + share * (first.value - floor) for share in SHARES if floor > -inf]
         try:
             for limit in (*limits, inf):
@@ -90,15 +89,16 @@ class Descent:
                     self._exhaust(way, limit)
                 if self._budget() <= limit:
                     break
-                self._bound = limit
+                bound = limit
         except OutOfTime:
+            if bound == -inf:
+                bound = -ways[0].search.ceiling(ways[0].aims.start)
             points = self._inside(self._best) or self._points(first.amounts)
-            bound = self._bound - 1e-12 * abs(self._bound)
-            return Optimum(points, Fraction(bound) if bound > -inf else bound, proved=False)
-        if (points := self._inside(self._best)) is not None:
-            value = Evaluator(points).value(self._objective)
-            if value - (bound := self._proved_bound(value)) <= allowed_gap(value):
-                return Optimum(points, bound)
+            return Optimum(points, Fraction(bound - 1e-12 * abs(bound)), proved=False)
+        if inside := self._inside(self._best):
+            value = Evaluator(inside).value(self._objective)
+            if value - (proved := self._proved_bound(value)) <= allowed_gap(value):
+                return Optimum(inside, proved)
         raise too_close()
 
     def _any_point(self, ways: list[Way]) -> Candidate | None:
@@ -162,13 +162,14 @@ class Descent:
         return max(slight, 0.9 * float(self._aim.quantum))
 
     def _budget(self) -> float:
-        step = self._step()
-        return self._best.value - (step or -self._best.way.saving.clear[self._best.way.aims][0])
+        """With no step, it is a little above the best value, so that ties come up as doubts."""
+        way = self._best.way
+        return self._best.value - (self._step() or -way.saving.clear[way.aims.start] / 2)
 
-    def _proved_bound(self, value: Number) -> Bound:
+    def _proved_bound(self, value: Number) -> Number:
         if not self._step():
             return value
-        bound = Fraction(self._budget())
+        bound: Number = Fraction(self._budget())
         if isinstance(self._aim, Effort):
             constant, quantum = self._aim.constant, self._aim.quantum
             if quantum:
@@ -182,7 +183,7 @@ class Descent:
         if self._discrete or best.lead > 1e-4:
             return self._points(amounts)
         search = way.search
-        search.goal, search.deadline = way.reaching, Deadline(1)
+        search.goal, search.deadline = way.reaching, Deadline(GRACE)
         search.goal.least[way.aims] = -best.value - 0.8 * float(GAP) * max(1, abs(best.value))
         for movable in ~encoding.whole & (amounts > 0), ~encoding.whole:
             room = 1e-3 * movable

@@ -14,7 +14,7 @@ from xdsl.ir.models import Network
 
 from ..target import Margin
 from .arrays import Circuit, Floats
-from .branching import MOST_UPDATES
+from .cells import MOST_UPDATES
 from .moves import Moves, Stop
 
 MOST_ENTRIES = 20_000_000  # of a dense tableau
@@ -61,7 +61,7 @@ class Encoding:
         layers.append((weights @ mix, biases @ mix + offsets, sizes @ abs(mix) + abs(offsets)))
         direct = [rows for rows in (more, self._sides) if rows is not None]
         bias = np.concatenate([layer[1] for layer in layers] + [rows.constants for rows in direct])
-        sizes = [layer[2] for layer in layers] + [self.top @ abs(w) + abs(c) for w, c in direct]
+        size = [layer[2] for layer in layers] + [self.top @ abs(w) + abs(c) for w, c in direct]
         variables, sources = len(self.top), sum(len(layer[0]) for layer in layers)
         if 2 * sources * len(bias) > MOST_ENTRIES:
             raise Refusal("this network is too large for the native engine")
@@ -84,7 +84,7 @@ class Encoding:
             into=np.ascontiguousarray(outof.T),
             outof=outof,
             bias=bias,
-            size=np.concatenate(sizes),
+            size=np.concatenate(size),
             roundoff=2.0**-53
             * 8
             * (sources + len(bias) + len(self.network.columns) + MOST_UPDATES),
@@ -126,7 +126,7 @@ class Encoding:
         return folded[:-1], folded[-1] + biases, np.array(sizes) @ abs(weights) + abs(biases)
 
     def _side_rows(self) -> Rows | None:
-        """At least 0 where a feature makes one move at most, and slides only where it has jumped."""
+        """At least 0 where a feature makes one move at most, and slides only after its jump."""
         rows: list[tuple[dict[int, float], float]] = []
         for moves, start in zip(self.features, self.starts, strict=False):
             if len(moves.variables) > 1 and moves.variables[-1].stop is not moves.home:

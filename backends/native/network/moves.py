@@ -66,7 +66,8 @@ class Moves(NamedTuple):
 
     def value(self, amounts: list[float]) -> Value:
         """The member of the domain that these values of the variables stand for."""
-        stop, shift = self.home, 0
+        stop = self.home
+        shift: Number | float = 0
         made = [(v, amount) for v, amount in zip(self.variables, amounts, strict=True) if amount]
         for variable, _ in made:
             stop = stop if variable.step else variable.stop

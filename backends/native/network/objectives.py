@@ -46,7 +46,9 @@ class Effort:
         """How far each variable can go. `budget` is rounded up by more than these sums can err."""
         encoding, (weights, constants) = self.encoding, self.rows
         room = np.maximum(constants + budget, 0.0) + 1e-300
-        high = np.minimum(encoding.top, 1 / np.maximum((weights / -room).max(axis=1), 1e-300))
+        high: Floats = np.minimum(
+            encoding.top, 1 / np.maximum((weights / -room).max(axis=1), 1e-300)
+        )
         np.floor(high, out=high, where=encoding.whole)
         high[1:] *= encoding.leads[1:] | (high[:-1] > 0)
         return high

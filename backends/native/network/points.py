@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import inf
 
-from .arrays import Circuit, Floats, Goal, Probe, Proof, add_scaled, copy, fill
+from .arrays import Circuit, Floats, Goal, Probe, Proof, add_scaled, copy, fill, has
 from .bounds import pass_back
 
 
@@ -84,9 +84,9 @@ def climb(net: Circuit, goal: Goal, proof: Proof, probe: Probe, point: Floats) -
     for _ in range(4):
         value = before = _gradient(net, goal, proof, probe, point)
         for feature in range(len(net.starts) - 1):
-            start, end = net.starts[feature], net.starts[feature + 1]
-            if start == end or proof.low[start] == proof.high[start]:
+            if has(probe.pinned, feature):
                 continue
+            start, end = net.starts[feature], net.starts[feature + 1]
             now = gain = best = 0.0
             chosen = -1
             for v in range(start, end):

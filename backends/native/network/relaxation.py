@@ -16,13 +16,13 @@ from .arrays import (
     LOW,
     PIVOTS,
     ROWS,
+    WEIGHT,
     Circuit,
     Floats,
     Goal,
     Proof,
     Tableau,
     add_scaled,
-    copy,
     fill,
 )
 from .simplex import TOLERANCE, penalty, shortfall
@@ -104,47 +104,43 @@ def _add_row(lp: Tableau, unknown: int, form: Floats, factor: float) -> int:
 
 
 def restrict(net: Circuit, goal: Goal, proof: Proof, lp: Tableau, cell: Floats) -> None:
-    """Make this the cell at hand, and give the program its bounds."""
-    low, high = proof.inner[LOW], proof.inner[HIGH]
+    """Give the program the bounds of the cell at hand."""
     variables, sources = len(net.top), len(net.feeds)
-    copy(proof.low[:variables], low)
-    copy(proof.high[:variables], high)
     for s in range(sources):
         if lp.place[s] == ABSENT:
             continue
-        width = proof.high[s] - proof.low[s]
-        least, most = max(proof.low[s], cell[LOW, s]), min(proof.high[s], cell[HIGH, s])
+        low, high, t = proof.low[s], proof.high[s], s - variables
         if s < variables:
-            low[s], high[s] = least, most
-            lp.lower[s], lp.upper[s] = (least - proof.low[s]) / width, (most - proof.low[s]) / width
+            lp.lower[s] = (proof.inner[LOW, s] - low) / (high - low)
+            lp.upper[s] = (proof.inner[HIGH, s] - low) / (high - low)
         else:
-            excess = sources + 1 + s - variables
-            lp.lower[s], lp.upper[s] = 0.0, most / width
-            lp.lower[excess], lp.upper[excess] = 0.0, -least / width
+            lp.lower[s] = lp.lower[sources + 1 + t] = 0.0
+            lp.upper[s] = min(high, cell[HIGH, t]) / (high - low)
+            lp.upper[sources + 1 + t] = -max(low, cell[LOW, t]) / (high - low)
     for k in range(len(goal.least)):
         t = sources - variables + k
         if lp.place[sources + 1 + t] != ABSENT:
             lp.lower[sources + 1 + t] = goal.least[k] / lp.scales[t]
 
 
-def read_multipliers(net: Circuit, proof: Proof, lp: Tableau, unmet: int) -> None:
+def read_slopes(net: Circuit, proof: Proof, lp: Tableau, unmet: int, slopes: Floats) -> None:
     """The dual solution or, if `unmet` is a row, the ray that shows that it cannot be met."""
     variables, sources, sums = len(net.top), len(net.feeds), len(net.bias)
     prices, sign = lp.reduced, 1.0
     if unmet >= 0:
         prices, sign = lp.entries[unmet], 1.0 if shortfall(lp, lp.basic[unmet]) > 0 else -1.0
-    fill(proof.multipliers, 0.0)
+    fill(slopes[:sums], 0.0)
     for unknown in range(sources + 1, len(lp.place)):
         place = lp.place[unknown]
         if place < 0 or place == unmet:
             dual = -sign * prices[~place] if place < 0 else sign
             t = (unknown - sources - 1) % sums
             if variables + t >= sources:
-                proof.multipliers[t] = dual / lp.scales[t]
+                slopes[t] = dual / lp.scales[t]
                 continue
             high = proof.high[variables + t]
             width = high - proof.low[variables + t]
-            proof.multipliers[t] -= dual / width * (high / width if unknown > sources + sums else 1)
+            slopes[t] -= dual / width * (high / width if unknown > sources + sums else 1)
 
 
 def variable_value(proof: Proof, lp: Tableau, v: int) -> float:
@@ -157,33 +153,32 @@ def variable_value(proof: Proof, lp: Tableau, v: int) -> float:
     return float(proof.low[v] + (share > TOLERANCE / 10) * share * (proof.high[v] - proof.low[v]))
 
 
-def choose_split(net: Circuit, proof: Proof, lp: Tableau) -> tuple[int, float, bool]:
+def choose_split(net: Circuit, proof: Proof, lp: Tableau, cell: Floats) -> tuple[int, float, bool]:
     """A source that the solution cheats on (or -1), where to cut it, and whether to go up first.
 
-    It is the one whose two sides cost the objective most, as far as one step of the method shows.
+    That is the unit whose triangle adds most to the cell's bound or, failing any, the whole
+    variable whose two sides cost the objective most.
     """
     variables, sources = len(net.top), len(net.feeds)
     choice, best = (-1, 0.0, False), -1.0
-    for s in range(sources):
-        if lp.place[s] == ABSENT:
+    for t in range(len(net.concave)):
+        s, excess = variables + t, sources + 1 + t
+        if lp.place[s] == ABSENT or net.concave[t]:
             continue
-        cut = 0.0
-        if s < variables:
-            if lp.place[s] < 0 or not net.whole[s]:
-                continue
-            value, width = variable_value(proof, lp, s), proof.high[s] - proof.low[s]
-            cut = floor(value)
-            if min(value - cut, cut + 1 - value) < 1e-9 + 1e-14 * width:
-                continue
-            down = penalty(lp, s, (cut - value) / width)
-            up = penalty(lp, s, (cut + 1 - value) / width)
-        else:
-            excess = sources + 1 + s - variables
-            if net.concave[s - variables] or min(lp.value[s], lp.value[excess]) <= 2 * TOLERANCE:
-                continue
-            down, up = penalty(lp, s, -lp.value[s]), penalty(lp, excess, -lp.value[excess])
-        enough = max(lp.value[sources], 0.0) + 1e-9
-        merit = (min(down, enough) + 1e-3 * enough) * (min(up, enough) + 1e-3 * enough)
-        if merit > best:
-            choice, best = (s, cut, up < down), merit
+        height = proof.high[s] * proof.low[s] / (proof.low[s] - proof.high[s])
+        merit = max(cell[WEIGHT, t], 0.0) * height
+        if merit > best and min(lp.value[s], lp.value[excess]) > 2 * TOLERANCE:
+            choice, best = (s, 0.0, lp.value[s] > lp.value[excess]), merit
+    enough = max(lp.value[sources], 0.0) + 1e-9
+    for v in range(variables if best < 0 else 0):
+        if not (net.whole[v] and 0 <= lp.place[v] < ABSENT):
+            continue
+        value, width = variable_value(proof, lp, v), proof.high[v] - proof.low[v]
+        cut = float(floor(value))
+        if min(value - cut, cut + 1 - value) > 1e-9 + 1e-14 * width:
+            down = penalty(lp, lp.place[v], (cut - value) / width)
+            up = penalty(lp, lp.place[v], (cut + 1 - value) / width)
+            merit = (min(down, enough) + 1e-3 * enough) * (min(up, enough) + 1e-3 * enough)
+            if merit > best:
+                choice, best = (v, cut, up < down), merit
     return choice

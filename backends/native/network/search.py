@@ -17,11 +17,13 @@ from xdsl.protocol import Deadline, Mask
 from ..target import Margin
 from . import branching
 from .arrays import COUNTS, KEPT, OPEN, Circuit, Floats, Goal, Probe, Proof, Tableau
-from .branching import DOUBT, FULL, PAUSED, PINS, REJECT, REPINS, RESUME, STUCK
+from .bounds import extent
+from .branching import BOX, DOUBT, FULL, NARROW, PAUSED, PINS, REJECT, RESUME, STUCK
 
 WORK = 20_000_000  # operations between two looks at the clock
-MOST_KEPT_BYTES = 1 << 25
+MOST_KEPT_BYTES = 1 << 26
 MOST_DOUBTS = 2000
+GRACE = 1.0  # seconds for the last small step, which is taken even if time has run out
 CLEAR = 1e-8  # of a row's size: well above rounding errors, and the nudges off open ends
 ALWAYS = Margin((), 1, False)
 
@@ -80,32 +82,43 @@ class Search:
         size = (len(net.starts) + 7) // 8
         self.net, self.goal, self.deadline = net, goal, deadline
         self._doubts = 0
-        self._pinned: Mask | None = None
         self.proof = Proof(
             np.zeros(variables + sums + 1),
             np.concatenate([net.top, np.zeros(sums + 1)]),
-            np.empty((32, 4, sources + 1)),
+            np.empty((32, 4, sums + 5)),
             np.empty(32, np.int64),
             np.zeros(COUNTS, np.int64),
             np.empty((2, variables)),
-            np.empty(sums),
             np.empty(sources),
         )
-        self._pins, self._changes = bytearray(2 * size), bytearray(size)
+        self._pins, self._changes = bytearray(size), bytearray(size)
         self._probe = Probe(
-            np.concatenate([anchor, net.bias]),
-            np.empty(variables + sums),
+            start := np.concatenate([np.zeros(variables), net.bias]),
+            start.copy(),
             anchor,
             np.empty(sums),
             np.empty(sums),
             np.frombuffer(self._pins, np.uint8),
+            np.zeros(size, np.uint8),
             np.frombuffer(self._changes, np.uint8),
         )
+        keys, loads, value, lower, upper, reduced, norms, scales = np.zeros((8, unknowns))
+        basic, nonbasic, place = np.empty((3, unknowns), np.int64)
         self._lp = Tableau(
             np.empty((rows, sources + 1)),
             np.zeros(COUNTS, np.int64),
-            *(np.empty(count, np.int64) for count in (rows, sources + 1, unknowns, sources + 1)),
-            *np.zeros((8, unknowns)),
+            basic,
+            nonbasic,
+            place,
+            np.empty(unknowns + 8 * size, np.int64),
+            keys,
+            loads,
+            value,
+            lower,
+            upper,
+            reduced,
+            norms,
+            scales,
             np.empty((sums, sources + 2)),
         )
         self.point = self._probe.trial[:variables]
@@ -123,14 +136,17 @@ class Search:
         """Set the box, for a run that starts at BOX."""
         self.proof.low[: len(high)], self.proof.high[: len(high)] = low, high
 
+    def ceiling(self, row: int) -> float:
+        """A quick bound on a row over the whole box."""
+        self.deadline = Deadline(GRACE)
+        self.confine(0.0, self.net.top)
+        self.run(BOX, quick=True)
+        return extent(self.net, self.goal, self.proof, self._lp, len(self.net.concave) + row, 1.0)
+
     def check(self, pinned: Mask, holds: Callable[[Floats], bool], quick: bool = False) -> int:
         """FOUND, REFUTED, or DOUBT if the point in doubt `holds`. PAUSED if `quick` does not do."""
-        size = len(self._changes)
-        self._pins[:size] = pinned.to_bytes(size, "little")
-        # A proof is worth mending only for a box near its own.
-        near = self._pinned is not None and (pinned ^ self._pinned).bit_count() <= 4
-        self._pinned = pinned
-        outcome = self.run(REPINS if near else PINS, quick)
+        self._pins[:] = pinned.to_bytes(len(self._pins), "little")
+        outcome = self.run(PINS, quick)
         while outcome == DOUBT and not holds(self.point):
             outcome = self.run(REJECT)
         return outcome
@@ -147,6 +163,9 @@ class Search:
                 raise too_close()
             if outcome == FULL:
                 self._make_room()
+            elif outcome == NARROW:
+                cells = self.proof.cells
+                self.proof = self.proof._replace(cells=np.pad(cells, [(0, 0), (0, 0), (0, 12)]))
             elif outcome != PAUSED or quick:
                 return outcome
             start = RESUME

@@ -43,11 +43,8 @@ def shortfall(lp: Tableau, unknown: int) -> float:
     return float(min(max(value, lp.lower[unknown]), lp.upper[unknown]) - value)
 
 
-def penalty(lp: Tableau, unknown: int, shift: float) -> float:
-    """What the objective loses in the first step after an unknown is forced to move by `shift`."""
-    row = lp.place[unknown]
-    if row < 0:
-        return float(abs(lp.reduced[~row] * shift))
+def penalty(lp: Tableau, row: int, shift: float) -> float:
+    """What the objective loses in the first step after a row is forced to move by `shift`."""
     position = _ratio_test(lp, row, shift)
     if position < 0:
         return inf
