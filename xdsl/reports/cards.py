@@ -12,11 +12,11 @@ from xdsl.reports.reading import cautions
 from xdsl.results.records import Fault, Result
 from xdsl.results.wording import conflict_text, row_title
 
-MORE = "There may be more."
+MORE = "Other answers may exist."
 
 _OPTIMAL = "under the constraints, the first answer is the best, to a millionth"
 _PROVED = {  # by status, or for a solved result by kind
-    "abduce": "in the query's scope, each answer forces the outcome with nothing to spare",
+    "abduce": "in the query's scope these values suffice, with none to spare",
     "contrast": "no smaller part of a contrast can overturn the outcome",
     "attribute": "every minimal explanation is counted",
     "rule": "the instance can take each of these paths",

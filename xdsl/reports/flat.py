@@ -28,6 +28,7 @@ COLUMNS = (
     *("reasons", "changes", "conditions", "rules", "support", "instances", "outputs"),
     *("notes", "more", "backend", "proof"),
 )
+_TEXTS = ("reasons", "changes", "conditions", "rules", "instances", "outputs", "notes")
 _WHOLE = ("row", "id", "answer", "prediction", "size", "support")  # gaps must not make them floats
 
 
@@ -48,7 +49,8 @@ def frame(results: Iterable[Result]) -> DataFrame:
         raise XplError("a data frame needs pandas", hint="pip install pandas") from None
     columns, rows = flattened(results)
     table = pandas.DataFrame(rows, columns=columns, dtype=object)
-    return table.assign(**{name: table[name].convert_dtypes() for name in _WHOLE}).infer_objects()
+    table = table.assign(**{name: table[name].convert_dtypes() for name in _WHOLE})
+    return table.astype(dict.fromkeys(_TEXTS, "string")).infer_objects()
 
 
 def _rows(result: Result) -> Iterator[Row]:

@@ -72,7 +72,7 @@ def html_report(
         for result in results:
             if result.query not in sections:
                 canvas = Canvas(*image_shape, result.scene.extents) if image_shape else None
-                spool = spools.enter_context(SpooledTemporaryFile(1 << 18, "w+", encoding="utf-8"))
+                spool = spools.enter_context(SpooledTemporaryFile(1 << 14, "w+", encoding="utf-8"))
                 sections[result.query] = _Section(canvas, Listing(spool, canvas))
             sections[result.query].add(result)
         title = PurePath(source.name).name if source and source.name[0] != "<" else "Explanations"

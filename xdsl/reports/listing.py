@@ -10,7 +10,7 @@ from typing import IO
 from xdsl.reports.answers import ranking_html, rule_html
 from xdsl.reports.cards import MORE, badge, verdict
 from xdsl.reports.images import Canvas, pictures
-from xdsl.reports.markup import Content, Markup, folded, joined, table, tag
+from xdsl.reports.markup import Content, Markup, folded, joined, streamed, table, tag
 from xdsl.reports.reading import cautions, changes_of, changes_suffice, ranked, statuses_text
 from xdsl.reports.strips import change_text, percent
 from xdsl.results.records import Answer, Result, Values
@@ -42,13 +42,14 @@ class Listing:
         if self._count > UNFOLDED:
             yield tag("p.aside", "They are folded here, and print only where they are unfolded.")
         self._spool.seek(0)
-        yield from map(Markup, iter(partial(self._spool.read, 1 << 16), ""))
+        chunks = iter(partial(self._spool.read, 1 << 14), "")
+        yield from streamed("div.parts", map(Markup, chunks))
 
     def _flush(self) -> None:
         span = f"Rows {self._numbers[0]} to {self._numbers[-1]} "
         title = [span, tag("span.aside", statuses_text(self._statuses))]
         lines = table("listing", self._lines, ["Row", "Status", "Answer"])
-        self._spool.write(tag("div.part", folded(title, lines, unfolded=self._count <= UNFOLDED)))
+        self._spool.write(folded(title, lines, unfolded=self._count <= UNFOLDED))
         self._numbers, self._lines, self._statuses = [], [], Counter()
 
 
