@@ -84,15 +84,16 @@ guessed_case(Cases, Atoms) :- member(case(Atoms, _), Cases), maplist(guessed, At
 
 % ---- Where to branch ----
 
-% What the guess breaks most: a plain disjunction, else the widest choice, else a fraction.
-broken(store(_, _, Choices), Us, Split) :-
+% What the guess breaks: a category, else a disjunction, else the widest choice, else an integer.
+broken(_, Us, Split) :- fractional(bit, Us, Split), !.
+broken(store(_, _, Choices), _, Split) :-
     exclude(guessed, Choices, Broken),
-    (   Broken = [_|_]
-    ->  map_list_to_pairs(urgency, Broken, Ranked),
-        keysort(Ranked, [_-Split|_])
-    ;   member(U, Us), integral(U), arg(6, U, Guess), \+ integer(Guess)
-    ->  Split = around(U, Guess)
-    ).
+    map_list_to_pairs(urgency, Broken, Ranked),
+    keysort(Ranked, [_-Split|_]), !.
+broken(_, Us, Split) :- fractional(int, Us, Split), !.
+
+fractional(Sort, Us, around(U, Guess)) :-
+    member(U, Us), U = u(_, Sort, _, _, _, Guess), \+ integer(Guess).
 
 urgency(choice(relu(Y, S, _, _, _), _), 1-Rank) :-
     arg(6, Y, Output), arg(6, S, Slack),
