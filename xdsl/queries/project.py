@@ -10,7 +10,7 @@ from typing import TypeAlias
 from xdsl.clock import uncounted
 from xdsl.errors import InternalFault
 from xdsl.ir.domains import Points
-from xdsl.ir.formulas import FALSE, Compare, Var, about, all_of, calls_in, negate, walk
+from xdsl.ir.formulas import FALSE, Var, about, all_of, calls_in, negate
 from xdsl.ir.models import DecisionTree, Model
 from xdsl.ir.paths import Route, only_trees, paths
 from xdsl.ir.problem import Problem
@@ -21,6 +21,7 @@ from xdsl.queries.points import present, show
 from xdsl.queries.solver import Solver
 from xdsl.regions.boxes import outermost
 from xdsl.regions.cells import Cell
+from xdsl.regions.guessing import uncovered
 from xdsl.regions.oracle import Oracle, without_redundant_bounds, without_redundant_rows
 from xdsl.regions.shadows import shadows
 from xdsl.regions.splitting import values_of
@@ -93,24 +94,31 @@ def _point_by_point(
     problem: Problem, kept: Sequence[Var], solver: Solver, deadline: Deadline
 ) -> Generator[list[Region], None, None]:
     """Ensembles and networks have too many cases to list, so each new point leads to its own."""
+    cells: list[Cell] = []
     with solver.open(problem) as session:
         while isinstance(found := session.check(), Found):
-            points = found.points()
-            batch = next(shadows(problem, kept, _oracle(solver), deadline, points), None)
-            if batch is None:
-                raise InternalFault(f"a point from the {solver.backend} back end lies in no case")
-            yield [region := _region(batch[0], points, solver)]
-            elsewhere = Known(problem.boxes).formula(negate(all_of(region.cell.atoms())))
-            if elsewhere == FALSE:
-                return
-            session.require(elsewhere)
+            points: Points | None = found.points()
+            known = len(cells)
+            while points is not None:
+                batch = next(shadows(problem, kept, _oracle(solver), deadline, points), None)
+                if batch is None:
+                    raise InternalFault(f"a point from {solver.backend} lies in no case")
+                yield [region := _region(batch[0], points, solver)]
+                cells.append(region.cell)
+                # A back end that the user chose finds every point itself.
+                guessing = solver.backends.choice == "auto"
+                points = uncovered(problem, cells, points) if guessing else None
+            for cell in cells[known:]:
+                if (beyond := Known(problem.boxes).formula(negate(all_of(cell.atoms())))) == FALSE:
+                    return
+                session.require(beyond)
 
 
 def _oracle(solver: Solver) -> Oracle:
-    """The native engine spares loading z3 for a row or two, but z3 is far quicker on more."""
+    """The native engine spares loading z3 for one row, but z3 is far quicker on more."""
 
     def session(problem: Problem) -> Session:
-        if sum(isinstance(node, Compare) for f in problem.formulas for node in walk(f)) <= 2:
+        if len(problem.constraints) <= 1:
             return solver.exact(problem)
         return solver.backends["smt"].open(problem, solver.deadline)
 

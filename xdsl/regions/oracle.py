@@ -1,31 +1,20 @@
-"""Questions about cells with rows, put to an exact back end."""
+"""Exact answers about cells with rows: which constraints are redundant, and what lies outside."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
-from xdsl.ir.domains import Choice, Domain, Feature, Interval, Value
-from xdsl.ir.formulas import (
-    BARE,
-    Compare,
-    Formula,
-    Sum,
-    Var,
-    Within,
-    all_of,
-    any_of,
-    negate,
-)
+from xdsl.clock import uncounted
+from xdsl.ir.domains import Choice, Domain, Feature, Interval
+from xdsl.ir.formulas import BARE, Compare, Sum, Var, Within, scaled
 from xdsl.ir.problem import Problem
 from xdsl.ir.simplify import propagate
 from xdsl.protocol import Found, Session
-from xdsl.regions.cells import Atom, Cell, linear
+from xdsl.regions.cells import Atom, Cell, Values, linear
 
 Oracle: TypeAlias = Callable[[Problem], Session]
-
-_SWITCH = Choice(frozenset({0, 1}), 2)  # off, unless it is pinned
 
 
 def without_redundant_rows(cell: Cell, oracle: Oracle) -> Cell:
@@ -44,64 +33,67 @@ def without_redundant_bounds(cell: Cell, features: Sequence[Feature], oracle: Or
         for side in _sides(cell.box[var])
         if domain & side != domain
     ]
-    if not bounds:
-        return cell
     widened = replace(cell, box={**cell.box, **declared})
     return widened.meet(_needed(declared, cell.comparisons(), bounds, oracle)) or cell
 
 
-def point_outside(inner: Cell, outer: Cell, oracle: Oracle) -> dict[Var, Value] | None:
+def point_outside(inner: Cell, outer: Cell, oracle: Oracle) -> Values | None:
     """A point of one cell that is not in the other."""
-    space = _Space(inner.box)
-    beyond = negate(all_of(map(space.placed, outer.atoms())))
-    with oracle(space.problem([*map(space.placed, inner.comparisons()), beyond])) as session:
-        if isinstance(found := session.check(), Found):
-            return dict(zip(inner.box, found.points()[BARE], strict=True))
-    return None
+    rows = inner.comparisons()
+    points = (_breaking(atom, inner.box, rows, oracle) for atom in outer.atoms())
+    return next(filter(None, points), None)
 
 
 def _needed(
     box: Mapping[Var, Domain], given: Sequence[Atom], atoms: Sequence[Atom], oracle: Oracle
 ) -> list[Atom]:
-    """Atoms that imply the others, with none to spare.
-
-    Each has a switch that asserts it and one that denies it, so that one session answers for all.
-    """
-    space = _Space(box, switches=2 * len(atoms))
-    formulas: list[Formula] = [*map(space.placed, given)]
-    for index, atom in enumerate(map(space.placed, atoms)):
-        for switch, effect in (index, atom), (len(atoms) + index, negate(atom)):
-            formulas.append(any_of([Within(Var(BARE, switch), _SWITCH.only(0)), effect]))
-    needed = (1 << len(atoms)) - 1
-    with oracle(space.problem(formulas)) as session:
-        for index in reversed(range(len(atoms))):
-            others, denial = needed & ~(1 << index), 1 << len(atoms) + index
-            if not isinstance(session.check(others | denial), Found):
-                needed = others
-    return [atom for index, atom in enumerate(atoms) if needed >> index & 1]
+    """Atoms that imply the others, with none to spare."""
+    needed = list(atoms)
+    for index in reversed(range(len(atoms))):
+        others = needed[:index] + needed[index + 1 :]
+        if not _breaking(atoms[index], box, [*given, *others], oracle):
+            needed = others
+    return needed
 
 
-class _Space:
-    """Switches and then a cell's variables, as the features of one instance."""
+def _breaking(
+    atom: Atom, box: Mapping[Var, Domain], others: Sequence[Atom], oracle: Oracle
+) -> Values | None:
+    """A point of the box that meets the other atoms but not this one."""
+    cells = filter(None, (Cell(box).meet([denial, *others]) for denial in _denials(atom)))
+    return next(filter(None, (_point(cell, oracle) for cell in cells)), None)
 
-    def __init__(self, box: Mapping[Var, Domain], switches: int = 0) -> None:
-        self._switches = switches
-        self._box = (*[_SWITCH] * switches, *box.values())
-        self._places = {var: Var(BARE, place) for place, var in enumerate(box, start=switches)}
 
-    def placed(self, atom: Atom) -> Atom:
-        if isinstance(atom, Within):
-            return Within(self._places[atom.var], atom.domain)
-        parts = tuple((self._places[var], weight) for var, weight in linear(atom.term))
-        return Compare(Sum(parts, atom.term.constant), atom.op)
+def _denials(atom: Atom) -> Iterator[Atom]:
+    if isinstance(atom, Within):
+        yield from (Within(atom.var, rest) for rest in atom.domain.complement())
+        return
+    yield Compare(scaled(atom.term, -1), "<=" if atom.op == "<" else "<")
+    if atom.op == "=":
+        yield Compare(atom.term, "<")
 
-    def problem(self, formulas: Sequence[Formula]) -> Problem:
-        features = tuple(_feature(f"x{place}", domain) for place, domain in enumerate(self._box))
-        problem = propagate(Problem(features, {BARE: self._box}), *formulas)
-        if not self._switches:
-            return problem
-        anchor = (*[1] * self._switches, *(d.pick() for d in problem.boxes[BARE][self._switches :]))
-        return replace(problem, anchor=anchor)
+
+def _point(cell: Cell, oracle: Oracle) -> Values | None:
+    values = {var: domain.pick() for var, domain in cell.box.items()}
+    if cell.holds(values):
+        return values
+    if len(cell.rows) > 1:
+        with uncounted():
+            from xdsl.regions.certificates import Empty, certify
+        if certificate := certify(cell):
+            return None if isinstance(certificate, Empty) else values | certificate
+    # The variables of the rows become the features of one instance.
+    box = cell.tied()
+    places = {var: Var(BARE, place) for place, var in enumerate(box)}
+    features = tuple(_feature(f"x{place}", domain) for place, domain in enumerate(box.values()))
+    rows = (
+        Compare(Sum(tuple((places[v], w) for v, w in linear(row.term)), row.term.constant), row.op)
+        for row in cell.comparisons()
+    )
+    with oracle(propagate(Problem(features, {BARE: tuple(box.values())}), *rows)) as session:
+        if isinstance(found := session.check(), Found):
+            return values | dict(zip(box, found.points()[BARE], strict=True))
+    return None
 
 
 def _feature(name: str, domain: Domain) -> Feature:
