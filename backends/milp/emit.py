@@ -15,7 +15,7 @@ from xdsl.lowering.program import Linear, Unknown, combine, just
 from xdsl.lowering.translation import Lowering
 from xdsl.protocol import Deadline, Posed
 
-from .formulation import Formulation, Line, columns_of, width
+from .formulation import Formulation, Line, columns_of
 
 # A margin moves an optimum, so there it is small. Elsewhere it clears glpsol's tolerance of 1e-5.
 _MARGIN_OF_OPTIMUM = Fraction(1, 10**6)
@@ -44,8 +44,10 @@ def _query(posed: Posed) -> Iterator[str]:
     for feature, pin in pins.items():
         assert problem.anchor is not None
         note = value_text(BARE, problem.features[feature], problem.anchor[feature])
-        if pin:
-            rows[f"pin{feature}"] = Line(_pinned(pin), True, note)
+        # A bit that is set says it all. Otherwise there is a number, and perhaps its presence.
+        held = {u: 1 for u, value in pin.items() if u.sort == "bit" and value} or pin
+        for suffix, unknown in zip(("", "_present"), reversed(held), strict=False):
+            rows[f"pin{feature}{suffix}"] = Line(Linear({unknown: 1}, -held[unknown]), True, note)
     maximizing = posed.task.query.kind == "maximize"
     objective = combine(
         [(formulation.expand(program.objective or Linear()), -1 if maximizing else 1)]
@@ -91,15 +93,6 @@ def _refuse_unbounded(formulation: Formulation) -> None:
             feature.span or span,
             "give the feature a range, as in `real in 0..100`, or use `--target smt`",
         )
-
-
-def _pinned(values: Mapping[Unknown, Number]) -> Linear:
-    """One equation for a feature: the bit that is set, or else its number, if that is present."""
-    if chosen := [unknown for unknown, value in values.items() if unknown.sort == "bit" and value]:
-        return Linear({chosen[0]: 1}, -1)
-    # The weight of the bit for a missing value is more than the number could make up for.
-    *absent, number = sorted(values, key=lambda unknown: unknown.sort != "bit")
-    return Linear({number: 1, **dict.fromkeys(absent, 2 * width(number))}, -values[number])
 
 
 def _row(linear: Linear, equal: bool) -> str:

@@ -102,7 +102,7 @@ class Solver:
         assert self.program.objective is not None
         if self.program.objective.at(values) == infimum:
             return values
-        for target in infimum, infimum + allowed_gap(infimum) / 2:
+        for target in infimum, infimum + divide(allowed_gap(infimum), 2):
             if (found := self._below(target, "<=")) is not None:
                 return found
         raise Refusal("z3 found no point near the optimum that it reported")

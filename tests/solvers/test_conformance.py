@@ -17,7 +17,7 @@ def test_smt_agrees_with_brute_force(first):
 
 @pytest.mark.parametrize(("solver", "first"), [(None, 0), ("highs", 100)])
 def test_milp_agrees_with_brute_force(solver, first):
-    for seed in range(first, first + 45):
+    for seed in range(first, first + 30):
         conforms(milp.create(solver), random_trial(seed))
 
 

@@ -106,7 +106,7 @@ def test_dropping_named_pins_in_turn_gives_the_explanation(tmp_path):
     script, lp, kept = spec.compile("smt", "reason"), spec.compile("milp", "reason"), []
     for index, name in enumerate(["income", "age", "lease", "debt"]):
         shorter = re.sub(rf".*:named pin{index}\).*\n|\(get-unsat-core\)", "", script)
-        shorter_lp = re.sub(rf" pin{index}:.*\n", "", lp)
+        shorter_lp = re.sub(rf" pin{index}\w*:.*\n", "", lp)
         needed = verdicts(shorter) == ["sat"]
         assert (glpsol(shorter_lp, tmp_path) is not None) == needed
         if needed:
