@@ -107,7 +107,7 @@ def test_explanations(swipl, family, seed):
     spec = xdsl.parse(w.text + queries, models=w.models)
     printed = swipl(spec.compile("clp"))
     sets = {n: [values(a.get("features", "none")) for a in printed[n][1]] for n in printed}
-    for result in spec.run(["first", "near", "grouped", "lightest", "flips"]):
+    for result in spec.run(["first", "near", "grouped", "lightest", "flips"], backend="smt"):
         assert printed[result.query][0] == result.status
         assert sets[result.query] == [answer.features for answer in result.answers]
     reasons = minimal_sets(lambda kept: w.forces(f, kept, w.points))
@@ -138,7 +138,7 @@ def test_optima_and_claims(swipl, family, seed):
         queries += f"query paths: minimize {term} with distinct = rule, limit = all"
     spec = xdsl.parse(w.text + queries, models=w.models)
     printed = swipl(spec.compile("clp"))
-    for result in spec.run():
+    for result in spec.run(backend="smt"):
         assert printed[result.query][0] == result.status
         if single and result.query == "paths":
             optima = [float(Fraction(answer["optimum"])) for answer in printed["paths"][1]]
