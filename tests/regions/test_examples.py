@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import xdsl
+from xdsl.errors import XplError
 
 CREDIT = """
 feature age: int in 18..80
@@ -82,8 +83,14 @@ def test_an_endless_list_stops_at_the_limit_or_in_time():
     cut = ask(query + "limit = 3", integers)
     assert (cut.status, cut.more, len(cut.answers)) == ("solved", True, 3)
     assert all(answer.example["P"]["x"] % 2 == 0 for answer in cut.answers)
-    late = ask(query + "limit = all, timeout = 0.5", integers)
+    late = ask(query + "limit = all, timeout = 0.05", integers)
     assert (late.status, late.more) == ("timeout", True)
+
+
+def test_too_many_regions_are_refused(monkeypatch):
+    monkeypatch.setattr("xdsl.queries.project.MOST_REGIONS", 50)
+    with pytest.raises(XplError, match="more than 50 regions"):
+        ask("project CE.income where CE.income = 1000 * CE.age with limit = all")
 
 
 def test_a_merged_region_has_the_rules_of_its_paths():

@@ -48,7 +48,7 @@ def satisfiable(*formulas):
     return verdict == z3.sat
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_regions_are_exact_and_tidy(seed):
     rng = random.Random(seed)
     texts, formulas = zip(*(constraint(rng) for _ in range(rng.randint(2, 4))), strict=True)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from xdsl.clock import uncounted
-from xdsl.errors import InternalFault
+from xdsl.errors import InternalFault, XplError
 from xdsl.ir.domains import Points
 from xdsl.ir.formulas import FALSE, Var, about, all_of, calls_in, negate
 from xdsl.ir.models import DecisionTree, Model
@@ -32,6 +32,7 @@ from xdsl.results.records import Answer, Outcome, PathRule
 
 Calls: TypeAlias = list[tuple[Model, str]]
 
+MOST_REGIONS = 20_000  # comparing them takes memory that grows with the square
 SEARCH_SHARE = 0.8  # of the time, so that some is left to show what was found
 
 
@@ -40,7 +41,7 @@ def project(task: Task, problem: Problem, solver: Solver) -> Outcome:
     assert isinstance(goal, Project)
     if problem.contradictory:
         return Outcome("infeasible")
-    union, timely = Union(_oracle(solver)), False
+    union, timely = Union(_oracle(solver), solver.deadline), False
     with suppress(OutOfTime):
         # To list the largest regions first, it takes them all.
         _gather(union, problem, goal.variables, solver, None if goal.support else limit)
@@ -65,15 +66,19 @@ def _gather(
 ) -> None:
     """Until the union is complete, or has more regions than `limit`."""
     deadline = Deadline(SEARCH_SHARE * solver.deadline.remaining)
+    most = min(limit or MOST_REGIONS, MOST_REGIONS)
     search = _every_case if only_trees(problem) else _point_by_point
     try:
         with closing(search(problem, kept, solver, deadline)) as batches:
             for regions in batches:
                 union.regions += regions
-                if limit is not None and len(union.regions) > limit:
+                if len(union.regions) > most:
                     union.tidy()
-                    if len(union.regions) > limit:
+                if len(union.regions) > most:
+                    if most == limit:
                         return
+                    hint = "project fewer features, or set a lower `limit` and no `support`"
+                    raise XplError(f"there are more than {most:,} regions", hint=hint)
     finally:
         union.tidy()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from xdsl.ir.domains import Points
+from xdsl.protocol import Deadline
 from xdsl.regions.boxes import joined, outermost
 from xdsl.regions.cells import Cell, Values
 from xdsl.regions.oracle import Oracle, point_outside
@@ -22,7 +23,8 @@ class Region:
 
 
 class Union:
-    def __init__(self, oracle: Oracle) -> None:
+    def __init__(self, oracle: Oracle, deadline: Deadline) -> None:
+        self._deadline = deadline
         self._oracle = oracle
         self.regions: list[Region] = []
 
@@ -46,6 +48,7 @@ class Union:
 
     def _drop_inner(self) -> None:
         for inner in self.regions[::-1]:
+            self._deadline.check()
             outers = (
                 r for r in self.regions if r is not inner and not (r.compared and inner.compared)
             )
