@@ -50,10 +50,10 @@ def _query(posed: Posed) -> Iterator[str]:
     elif (objective := lowering.program.objective) is None:
         yield "(check-sat)"
     else:
-        if posed.task.query.kind == "maximize":
-            yield f"(maximize {_text(encoding.term(-objective))})"
-        else:
-            yield f"(minimize {_text(encoding.term(objective))})"
+        maximizing = posed.task.query.kind == "maximize"
+        written = encoding.term(-objective if maximizing else objective)
+        yield from ("(declare-const objective Real)", f"(assert (= objective {_text(written)}))")
+        yield "(maximize objective)" if maximizing else "(minimize objective)"
         yield from ("(check-sat)", "(get-objectives)")
 
 
