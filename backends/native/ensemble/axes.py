@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from functools import lru_cache
-from math import inf
+from collections.abc import Callable
+from functools import cache, lru_cache
+from math import inf, nextafter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,16 +15,15 @@ from xdsl.ir.numbers import Bound, Number, decimal
 
 from .kernels.arrays import Floats
 
-REMEMBERED_GRIDS = 1024
 
+class Stretch(NamedTuple):
+    """A domain on an axis."""
 
-class Extent(NamedTuple):
-    """The least and greatest value of a domain in each cell, as floats. Both are inf if none."""
-
-    lows: Floats
-    highs: Floats
-    loose_lows: Floats  # 1 where the bound is not attained
-    loose_highs: Floats
+    domain: Domain
+    # By cell: its least and greatest value, as floats, both inf if it has none. Then for each of
+    # the two, 1 if it is not attained. The missing value lies at 0.
+    extent: Floats
+    members: Callable[[int], Domain]  # by cell
 
 
 class Axis:
@@ -36,7 +36,7 @@ class Axis:
         self.thresholds = thresholds
         self.categories = categories
         self.missing = len(thresholds) + 1 if categories is None else categories
-        self._latest: tuple[Domain, Extent] | None = None
+        self._latest: Stretch | None = None
 
     def cell_of(self, value: Value) -> int:
         if value is None:
@@ -58,16 +58,16 @@ class Axis:
         high: Bound = decimal(self.thresholds[cell]) if cell < len(self.thresholds) else inf
         return Interval(low, high, low_open=cell > 0)
 
-    def extent(self, domain: Domain) -> Extent:
-        """The missing value, where the domain has it, lies at 0."""
+    def stretch(self, domain: Domain) -> Stretch:
         latest = self._latest  # most domains are the same object from row to row
-        if latest is None or latest[0] is not domain:
-            latest = self._latest = domain, self._measure(domain)
-        return latest[1]
+        if latest is None or latest.domain is not domain:
+            members = cache(lambda cell: domain & self.values(cell))
+            latest = self._latest = Stretch(domain, self._extent(domain), members)
+        return latest
 
-    def _measure(self, domain: Domain) -> Extent:
-        lows, highs = np.full((2, self.missing + 1), inf)
-        loose_lows, loose_highs = np.zeros((2, self.missing + 1))
+    def _extent(self, domain: Domain) -> Floats:
+        lows, highs, loose_lows, loose_highs = extent = np.zeros((4, self.missing + 1))
+        extent[:2] = inf
         if domain.missing:
             lows[-1] = highs[-1] = 0
         if isinstance(domain, Choice):
@@ -81,14 +81,24 @@ class Axis:
             lows[first], highs[last] = domain.low, domain.high
             loose_lows[inside] = domain.grid is None
             loose_lows[first], loose_highs[last] = domain.low_open, domain.high_open
-        return Extent(lows, highs, loose_lows, loose_highs)
+        return extent
 
     def _cell_from(self, low: Number, domain: Interval) -> int:
         cell = self.cell_of(low)
         return cell + (domain.low_open and self.values(cell).high == low)
 
 
-@lru_cache(maxsize=REMEMBERED_GRIDS)
+def sample(values: Domain) -> Value:
+    """A member that still lies above an open lower bound when it is read as a float."""
+    member = values.pick()
+    if isinstance(values, Interval) and values.low_open and member is not None:
+        edge = float(values.low)
+        if float(member) == edge and (above := decimal(nextafter(edge, inf))) in values:
+            return above
+    return member
+
+
+@lru_cache(maxsize=4096)
 def _ends(axis: Axis, grid: Grid | None) -> Floats:
     """The least and the greatest number in each cell, or inf where the grid misses it."""
     below = above = np.array(axis.thresholds)

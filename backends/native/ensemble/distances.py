@@ -2,97 +2,101 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
+from itertools import pairwise
 from math import inf, nextafter
 from typing import NamedTuple
 
 import numpy as np
 
-from xdsl.ir.domains import Box, Domain, Interval, Point, Value
+from xdsl.ir.domains import Domain, Interval, Point, Value
 from xdsl.ir.numbers import Number, decimal, magnitude
 from xdsl.protocol import GAP
 
 from ..cost import Cost
-from .forest import Forest
+from .axes import Axis
+from .forest import Forest, Region
 from .kernels.arrays import Costs, Floats, Indices
 
 LOOSE = 1e-11  # a relative surcharge, so that an attained bound beats an equal one that is not
 TINY = 1e-200  # the gap to a cell that begins just beside the value
-COARSE = 1e4  # a feature whose values lie this many ranges from 0 loses digits in floats
+COARSE = 1e3  # a feature whose values lie this many ranges from 0 loses digits in floats
 
 
 class Rates(NamedTuple):
-    """A cost in floats, by cell."""
+    """A cost in floats."""
 
-    scales: Floats  # 0 where there is none
-    unscaled: Floats  # 1 where any difference counts 1
+    # By cell. A difference is scale * distance + flat.
+    scales: Floats
+    flats: Floats
     l0: Floats
     l1: Floats
     linf: Floats
-    strides: list[float]  # by feature: how far inside an open bound a point may sit
+    # By feature.
+    strides: list[float]  # how far inside an open bound a point may sit
+    limits: list[float]  # the greatest value from which floats measure well enough
 
 
 @lru_cache(maxsize=64)
 def _rates(forest: Forest, cost: Cost) -> Rates:
-    scales = np.array([scale or 0 for scale in cost.scales], float)
-    linf = np.array(cost.peaked) * float(cost.linf)
-    by_feature = np.array([scales, [s is None for s in cost.scales], cost.l0, cost.l1, linf], float)
+    scales = [float(scale or 0) for scale in cost.scales]
     stride = float(GAP / (2 * max(1, sum(cost.l1) + cost.linf)))
-    strides = [stride / (scale or 1) for scale in scales.tolist()]
-    scales, unscaled, l0, l1, linf = by_feature.repeat(forest.sizes, axis=1)
-    return Rates(scales, unscaled, l0, l1, linf, strides)
+    flats = [1 if scale is None else TINY * bool(scale) for scale in cost.scales]
+    peaks = [cost.linf * peaked for peaked in cost.peaked]
+    by_cell = np.array([scales, flats, cost.l0, cost.l1, peaks], float).repeat(forest.sizes, axis=1)
+    by_cell[:2, forest.tests.cell_starts[1:] - 1] = [[0], [1]]  # the missing value differs by 1
+    return Rates(
+        *(by_cell[0], by_cell[1], by_cell[2], by_cell[3], by_cell[4]),
+        [stride / (scale or 1) for scale in scales],
+        [COARSE / scale if scale else inf for scale in scales],
+    )
 
 
 class Ruler:
-    """Measures from `origin`, which may lie outside the box."""
+    """Measures from `origin`, which may lie outside the region."""
 
-    def __init__(self, forest: Forest, box: Box, cost: Cost, origin: Point) -> None:
-        self._forest, self._box, self._cost, self._origin = forest, box, cost, origin
+    def __init__(self, forest: Forest, region: Region, cost: Cost, origin: Point) -> None:
+        self._forest, self._region, self._cost, self._origin = forest, region, cost, origin
         self._rates = _rates(forest, cost)
-        # The origin's own cell, or -1 where the box lacks its value.
-        self._homes = [
-            axis.cell_of(value) if value in domain else -1
-            for axis, domain, value in zip(forest.axes, box, origin, strict=True)
-        ]
+        self._homes = list(map(Axis.cell_of, forest.axes, origin))
+        self._inside = [value in domain for value, domain in zip(origin, region.box, strict=True)]
 
     def costs(self) -> Costs:
-        forest, rates = self._forest, self._rates
-        lows, highs, loose_lows, loose_highs = forest.extent(self._box)
-        allowed = lows < inf
-        lows, highs = np.where(allowed, lows, 0), np.where(allowed, highs, 0)
-        values = np.array([v.numerator / v.denominator if v else 0.0 for v in self._origin])
-        here = values.repeat(forest.sizes)
-        up, down = (lows - here) * (1 + LOOSE * loose_lows), (here - highs) * (1 + LOOSE * loose_highs)
-        differences = np.maximum(np.maximum(up, down), 0) * rates.scales + rates.unscaled
-        differences = np.maximum(differences, TINY * (rates.scales > 0))
-        firsts = forest.tests.cell_starts[:-1]
-        differences[forest.tests.cell_starts[1:] - 1] = 1
-        coarse = (np.abs(values) * rates.scales[firsts] > COARSE).tolist()
-        at_home = []
-        for feature, (value, home) in enumerate(zip(self._origin, self._homes, strict=True)):
-            start, end = forest.starts[feature : feature + 2]
-            if value is None:
+        forest, rates, barriers = self._forest, self._rates, self._region.barriers
+        lows, highs, loose_lows, loose_highs = self._region.extent
+        values = [value.numerator / value.denominator if value else 0.0 for value in self._origin]
+        here = np.repeat(values, forest.sizes)
+        up = (lows - here) * (1 + LOOSE * loose_lows)
+        down = (here - highs) * (1 + LOOSE * loose_highs)
+        differences = np.maximum(up, down).clip(0) * rates.scales + rates.flats
+        unmoved = []
+        for feature, (start, end) in enumerate(pairwise(forest.starts)):
+            exact: Sequence[int] = ()
+            if self._origin[feature] is None:
                 differences[start:end] = 1
-            elif coarse[feature] or home < 0:
-                cells = range(end - start - 1) if coarse[feature] else [forest.axes[feature].cell_of(value)]
-                for cell in cells:
-                    if allowed[start + cell]:
-                        _, difference, loose = self._approach(feature, cell)
-                        differences[start + cell] = float(difference) * (1 + LOOSE * loose) + TINY * loose
-            if home >= 0:
-                at_home.append(start + home)
-        gaps = np.where(allowed, differences + TINY, inf)
-        gaps[at_home] = differences[at_home] = 0
+            elif abs(values[feature]) > rates.limits[feature]:
+                exact = range(end - start)
+            elif not self._inside[feature]:
+                exact = [self._homes[feature]]
+            for cell in exact:
+                if not barriers[start + cell]:
+                    _, difference, loose = self._approach(feature, cell)
+                    differences[start + cell] = difference * (1 + LOOSE * loose) + TINY * loose
+            if self._inside[feature]:
+                unmoved.append(start + self._homes[feature])
+        gaps = differences + TINY + barriers
+        gaps[unmoved] = differences[unmoved] = 0
         tolls = rates.l1 * differences + rates.l0 * (differences > 0)
         return Costs(gaps, tolls, rates.linf * differences)
 
     def closest(self, cells: Indices) -> tuple[Point, Number]:
         """A point in these cells, and the infimum of the cost on them, which it all but attains."""
-        cost, point = self._cost, list(self._origin)
-        total, peak = cost.constant, cost.constant * 0
+        cost, point, total = self._cost, list(self._origin), self._cost.constant
+        peak: Number = 0
         for feature, cell in enumerate(self._forest.local(cells)):
-            if cell == self._homes[feature]:
+            if self._inside[feature] and cell == self._homes[feature]:
                 continue
             point[feature], difference, loose = self._approach(feature, cell)
             if cost.l1[feature]:
@@ -105,9 +109,9 @@ class Ruler:
 
     def _approach(self, feature: int, cell: int) -> tuple[Value, Number, bool]:
         """A cell's nearest value, the infimum of its difference, and whether that is unattained."""
-        values = self._box[feature] & self._forest.axes[feature].values(cell)
+        values = self._region.members[feature](cell)
         value, scale = self._origin[feature], self._cost.scales[feature]
-        if value in values:
+        if self._inside[feature] and cell == self._homes[feature]:
             return value, 0, False
         if value is None or not values.has_values:
             return values.pick(), 1, False
@@ -120,6 +124,7 @@ class Ruler:
 def _nearest(values: Domain, outside: Number, stride: float) -> tuple[Number, Number]:
     """The member nearest to a number or, at an open bound, one just inside; and that bound."""
     low, high = values.low, values.high
+    direction: int
     if not isinstance(low, float) and outside <= low:
         bound, direction = low, isinstance(values, Interval) and values.low_open
     elif not isinstance(high, float) and outside >= high:

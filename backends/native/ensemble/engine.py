@@ -12,10 +12,11 @@ from xdsl.ir.domains import Point, Points
 from xdsl.ir.formulas import BARE, Formula, Output, Sum
 from xdsl.ir.models import Ensemble
 from xdsl.ir.problem import Problem
-from xdsl.protocol import Deadline, Found, Mask, Optimum, Refuted, Session, members
+from xdsl.protocol import Deadline, Found, Mask, Optimum, Refuted, Session
 
 from ..cost import cost_of
 from ..target import Margin, Target
+from .axes import sample
 from .distances import Ruler
 from .forest import forest_of
 from .kernels.arrays import Costs, Indices
@@ -33,28 +34,29 @@ class EnsembleSession(Session):
         self._problem, self._target, self._deadline = problem, target, deadline
         self._box = problem.boxes[target.instance]
         self._forest = forest_of(target.model.body, self._box)
+        self._region = self._forest.region(self._box)
         self._anchor = problem.anchor if target.instance == BARE else None
         self._cores: dict[Search, Mask] = {}  # the latest refutation of each alternative
         self._found: Found | None = None
-        self._refuted: Mask = -1
+        self._refuted: Mask = 0  # the pins of the latest refutation
 
     def check(self, pinned: Mask = 0) -> Found | Refuted:
         if self._anchor is None:
             pinned = 0
         if self._found is not None and not self._found.changed & pinned:
             return self._found
-        # One step from a refutation, the caller learns nothing more from fewer changes.
-        tidy = (self._refuted ^ pinned).bit_count() > 1 or self._refuted < 0
+        # Algorithm 1 only ever frees more than was refuted, and has no use for fewer changes.
+        tidy = not self._refuted or bool(pinned & ~self._refuted)
         core = 0
         for search in self._searches:
             if self._cores.get(search, -1) & ~pinned:
                 for cells in search.run(self._free_costs, inf, pinned, tidy):
                     changed = 0 if self._anchor is None else search.changed
-                    self._found = Found(partial(self._points_in, cells, changed), changed)
+                    self._found = Found(partial(self._points_in, cells), changed)
                     return self._found
                 self._cores[search] = search.read & pinned
             core |= self._cores[search]
-        self._refuted = core
+        self._refuted = pinned
         return Refuted(core)
 
     def minimize(self) -> Optimum | Refuted:
@@ -80,16 +82,15 @@ class EnsembleSession(Session):
         if self._anchor is not None:
             homes = [a.cell_of(value) for a, value in zip(forest.axes, self._anchor, strict=True)]
             gaps = np.abs(gaps - (forest.tests.cell_starts[:-1] + homes).repeat(forest.sizes))
-        gaps[forest.extent(self._box).lows == inf] = inf
         free = np.zeros(len(gaps))
-        return Costs(gaps, free, free)
+        return Costs(gaps + self._region.barriers, free, free)
 
     def _closest(self, objective: Sum) -> Optimum | Refuted:
         cost, instance = cost_of(objective, len(self._box)), self._target.instance
         other = self._problem.boxes[cost.right if cost.left == instance else cost.left]
         if (cost.left == instance) == (cost.right == instance) or not all(d.fixed for d in other):
             raise Refusal("the native engine measures an ensemble's input from a fixed instance")
-        ruler = Ruler(self._forest, self._box, cost, tuple(domain.pick() for domain in other))
+        ruler = Ruler(self._forest, self._region, cost, tuple(domain.pick() for domain in other))
         if (best := cheapest(self._searches, ruler.costs())) is None:
             return Refuted()
         point, infimum = ruler.closest(best.cells)
@@ -111,16 +112,20 @@ class EnsembleSession(Session):
         best = lowest(forest, target.alternatives, self._free_costs, score, self._deadline)
         if best is None:
             return Refuted()
-        points = self._points_in(best.cells, (1 << len(self._box)) - 1)
+        points = self._points_in(best.cells)
         if best.bound is None:
             return Optimum(points, lead(score, forest.outputs(best.cells)))
         return Optimum(points, best.bound, proved=False)
 
-    def _points_in(self, cells: Indices, changed: Mask) -> Points:
-        point, local = list(self._anchor or [None] * len(cells)), self._forest.local(cells)
-        for feature in members(changed) if self._anchor else range(len(cells)):
-            values = self._forest.axes[feature].values(local[feature])
-            point[feature] = (self._box[feature] & values).pick()
+    def _points_in(self, cells: Indices) -> Points:
+        """The anchor's own values where its cells were kept."""
+        forest, anchor = self._forest, self._anchor
+        point = (
+            anchor[feature]
+            if anchor and cell == forest.axes[feature].cell_of(anchor[feature])
+            else sample(self._region.members[feature](cell))
+            for feature, cell in enumerate(forest.local(cells))
+        )
         return self._with_others(tuple(point))
 
     def _with_others(self, point: Point) -> Points:

@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from itertools import chain, pairwise
 from math import ceil, floor, frexp, inf
+from operator import is_
 from typing import NamedTuple
 
 import numpy as np
 
 from xdsl.errors import Refusal
-from xdsl.ir.domains import Box, Choice
+from xdsl.ir.domains import Box, Choice, Domain
 from xdsl.ir.forward import exact_outputs
 from xdsl.ir.models import Ensemble
 from xdsl.ir.numbers import Number, magnitude
 
 from ..target import Margin
-from .axes import Axis, Extent
+from .axes import Axis, sample
 from .kernels.arrays import (
     CHILD,
     ROOT,
     SPLIT_COLUMNS,
     TEST,
     WORTH_BITS,
+    Floats,
     Goal,
     Indices,
     Longs,
@@ -31,6 +34,15 @@ from .kernels.arrays import (
 )
 
 Weights = tuple[tuple[int, Number], ...]
+
+
+class Region(NamedTuple):
+    """A box, cell by cell."""
+
+    box: Box
+    members: list[Callable[[int], Domain]]  # by feature, then by its own cell
+    barriers: Floats  # inf where the box has no value, and else 0
+    extent: Floats  # as in `Stretch`, but 0 at a barrier
 
 
 class Forest:
@@ -54,6 +66,7 @@ class Forest:
         self.starts: list[int] = [0, *self.sizes.cumsum().tolist()]
         self.test_of = np.zeros(len(body.feature), np.int32)
         self.tests = self._number_tests(cuts, cells)
+        self._latest: Region | None = None
         self.tree_of = _trees_of_nodes(body)
 
     def _number_tests(self, cuts: Longs, cells: Longs) -> Tests:
@@ -80,9 +93,16 @@ class Forest:
         yes = [True, *(cell in members for cell in range(self.axes[feature].missing)), missing]
         return [self.starts[feature] + cell for cell, (a, b) in enumerate(pairwise(yes)) if a != b]
 
-    def extent(self, box: Box) -> Extent:
-        extents = [axis.extent(domain) for axis, domain in zip(self.axes, box, strict=True)]
-        return Extent(*map(np.concatenate, zip(*extents, strict=True)))
+    def region(self, box: Box) -> Region:
+        latest = self._latest
+        if latest is None or not all(map(is_, box, latest.box)):
+            stretches = list(map(Axis.stretch, self.axes, box))
+            extent = np.concatenate([stretch.extent for stretch in stretches], axis=1)
+            empty = extent[0] == inf
+            extent[:, empty] = 0
+            members = [stretch.members for stretch in stretches]
+            latest = self._latest = Region(box, members, np.where(empty, inf, 0), extent)
+        return latest
 
     def local(self, point: Indices) -> list[int]:
         """A point's cells, each counted along its own axis."""
@@ -91,7 +111,7 @@ class Forest:
 
     def outputs(self, point: Indices) -> list[Number]:
         cells = zip(self.axes, self.local(point), strict=True)
-        return exact_outputs(self.body, tuple(axis.values(cell).pick() for axis, cell in cells))
+        return exact_outputs(self.body, tuple(sample(axis.values(cell)) for axis, cell in cells))
 
 
 def forest_of(body: Ensemble, box: Box) -> Forest:
@@ -147,7 +167,7 @@ def _tables(forest: Forest, sums: tuple[Weights, ...]) -> tuple[Goal, list[int]]
     """A goal that lacks only its surplus, and what divides each margin's every worth."""
     body = forest.body
     margins = [rounded(forest, weights) for weights in sums]
-    worth = np.column_stack([margin.worth for margin in margins])
+    worth = np.ascontiguousarray(np.column_stack([margin.worth for margin in margins]))
     matters = np.zeros(len(body.roots) + 1, bool)
     matters[forest.tree_of[worth.any(axis=1)]] = True
     matters[-1] = False

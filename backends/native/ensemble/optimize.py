@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from math import inf
 from typing import NamedTuple
@@ -16,6 +16,8 @@ from .kernels.arrays import WORTH_BITS, Costs, Indices
 from .search import Search, lead
 
 CLOSE = 0.7  # once the bound is this share of the best cost, go for the proof
+CLOSE_IN_LINF = 0.9
+NEAR = Fraction(1, 1000)
 SAFETY = 1 - Fraction(1, 10**9)  # covers the rounding of a bound that was proved in floats
 
 
@@ -27,21 +29,28 @@ class Best(NamedTuple):
 def cheapest(searches: Sequence[Search], costs: Costs) -> Best | None:
     """A search under a tight budget is quick, so rising budgets cost little and leave a bound."""
     best, lower, upper = None, 0.0, inf
-    try:
+    # Under linf alone the next point is seldom much cheaper, so a lower budget gains more.
+    bisecting = not costs.tolls.any()
+
+    def points_under(budget: float) -> Iterator[tuple[Indices, float]]:
         for search in searches:
-            if (cells := next(search.run(costs, upper), None)) is not None:
-                best, upper = cells, search.budget
-                break
-        while best is not None and lower < upper:
-            budget = upper if lower > CLOSE * upper else (lower + upper) / 2
-            for search in searches:
-                for best in search.run(costs, min(budget, upper)):  # noqa: B007
-                    upper = search.budget
-            lower = budget
+            for cells in search.run(costs, min(budget, upper)):
+                yield cells, search.budget
+
+    try:
+        while lower < upper:
+            proving = lower > (CLOSE_IN_LINF if bisecting else CLOSE) * upper
+            budget = upper if proving else (lower + upper) / 2
+            for found in points_under(budget):
+                best, upper = found
+                if bisecting or budget == inf:
+                    break
+            else:
+                lower = budget
     except OutOfTime:
         if best is None:
             raise
-        return Best(best, max(0, Fraction(lower) * SAFETY - (1 - SAFETY)))
+        return Best(best, max(Fraction(0), Fraction(lower) * SAFETY - (1 - SAFETY)))
     return None if best is None else Best(best, None)
 
 
@@ -52,10 +61,11 @@ def lowest(
     score: Margin,
     deadline: Deadline,
 ) -> Best | None:
-    """Bisects on the score, and after each failure tries to prove that nothing beats the best."""
+    """Bisects on the score, and once that is near, tries after each failure for the proof."""
     negated = tuple((output, -weight) for output, weight in score.weights)
     _, start, unit, _ = rounded(forest, negated)
-    lower = score.offset - start - unit * (2 << WORTH_BITS)
+    span = unit * (4 << WORTH_BITS)
+    lower: Number = score.offset - start - Fraction(span, 2)
     searches = [Search(forest, (*m, Margin(negated, 0, True)), deadline) for m in alternatives]
 
     def below(limit: Number) -> Indices | None:
@@ -65,14 +75,14 @@ def lowest(
                 return cells
         return None
 
-    if (best := below(lower + unit * (4 << WORTH_BITS))) is None:
+    if (best := below(lower + span)) is None:
         return None
     upper, proving = lead(score, forest.outputs(best)), False
     try:
         while lower < upper:
             limit = upper if proving else Fraction(lower + upper, 2)
             if (cells := below(limit)) is None:
-                lower, proving = limit, True
+                lower, proving = limit, upper - limit < NEAR * span
             else:
                 best, upper, proving = cells, lead(score, forest.outputs(cells)), False
     except OutOfTime:

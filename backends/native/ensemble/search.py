@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from math import inf
 
 import numpy as np
@@ -12,7 +13,7 @@ from xdsl.protocol import Deadline, Mask
 
 from ..target import Margin
 from .forest import Forest, goal_of
-from .kernels.arrays import Costs, Indices, new_findings, new_scratch, new_stack
+from .kernels.arrays import Box, Costs, Indices, Relaxation, new_findings, new_scratch, new_stack
 from .kernels.descend import CONFIRM, DOUBT, EXHAUSTED, FULL, IMPROVED, RESUME, START, descend
 
 ALWAYS = Margin((), 0, strict=False)
@@ -28,8 +29,8 @@ class Search:
         splits, count = len(self._goal.splits), len(self._margins)
         self._prices = np.zeros(2 * splits)
         self._stack = new_stack(forest.starts[-1], count, 2 * splits)
-        self._found = new_findings(len(forest.axes), count)
-        self._scratch = new_scratch(forest.tests, splits)
+        self._found = new_findings(len(forest.axes), count, len(self._goal.roots))
+        self._scratch = _scratch(forest, count)
 
     def aim(self, margins: tuple[Margin, ...]) -> None:
         """Take margins that differ from the earlier ones in offset and strictness alone."""
@@ -87,6 +88,12 @@ class Search:
         self._stack = self._stack._replace(
             splits=np.concatenate([splits, splits]), prices=np.concatenate([prices, prices])
         )
+
+
+@lru_cache(maxsize=16)
+def _scratch(forest: Forest, margins: int) -> tuple[Box, Relaxation]:
+    """Searches can share it, since no slice leaves anything there for the next."""
+    return new_scratch(forest.tests, margins, len(forest.test_of))
 
 
 def lead(margin: Margin, outputs: Sequence[Number]) -> Number:

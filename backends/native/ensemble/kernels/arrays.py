@@ -70,6 +70,7 @@ class Stack(NamedTuple):
     closed_at: Ints  # by cell: the depth at which it was ruled out, or OPEN
     settled: Longs  # by depth and margin: what the decided trees add up to
     rates: Floats  # by depth: the worth of a unit of cost
+    blends: Floats  # by depth and margin: its share in the relaxation
     splits: Ints
     prices: Floats  # two for each split
 
@@ -80,9 +81,11 @@ class Findings(NamedTuple):
     trial: Indices
     read: Flags  # a bit for each feature that decided a split
     changed: Flags  # a bit for each feature whose cell in `best` has a gap
-    margins: Longs  # at the point that was last judged
-    blend: Floats  # the share of each margin in the relaxation
-    tune: Floats
+    leads: Longs  # by margin: how far the trial point is beyond doubt
+    leaves: Longs  # by tree: where the trial point ends
+    paths: Longs  # by tree: the features that it reads on the way, modulo 64
+    moves: Longs  # trees, each with its leaf and path after a change
+    blame: Floats  # by feature: how often of late a cut in it finished off a box
 
 
 class Box(NamedTuple):
@@ -113,7 +116,7 @@ class Relaxation(NamedTuple):
     parted: Flags  # by rank
     cells: Indices  # by spot
     extras: Floats
-    steps: Floats
+    steps: Floats  # by spot: how its earnings differ from the last one's, and 0 between uses
     income: Floats
     reached: Floats  # by spot: 1 if the chosen spot is this one or a later one
     usage: Floats  # the running mean of `reached`
@@ -127,27 +130,31 @@ class Relaxation(NamedTuple):
     tests: Indices  # by split
     children: Indices  # two for each split: places in `values`
     values: Floats  # each split, then the leaves
-    actual: Floats
-    picks: Flags
-    taken: Flags
+    actual: Floats  # as `values`, but along the chosen spots' paths
+    picks: Flags  # by split: its better side
+    taken: Flags  # as `values`: whether it lies on its tree's best path
     slopes: Floats  # two for each split
-    scales: Floats
+    leads: Floats  # by margin: the running mean of its lead over the blend, on the chosen paths
+    tallies: Floats  # by margin: its sum on the chosen paths
 
 
 def new_stack(cells: int, margins: int, rows: int) -> Stack:
     depths = cells + 2  # each cut closes a cell
-    return Stack(
+    stack = Stack(
         np.zeros(1, np.int64),
         np.empty((depths, ENTERED + 1), np.int64),
         np.empty(cells, np.int32),
         np.empty((depths, margins), np.int64),
         np.zeros(depths),
+        np.empty((depths, margins)),
         np.empty((rows, SPLIT_COLUMNS), np.int32),
         np.empty(2 * rows),
     )
+    stack.blends[0] = 1 / margins
+    return stack
 
 
-def new_findings(features: int, margins: int) -> Findings:
+def new_findings(features: int, margins: int, trees: int) -> Findings:
     mask_bytes = features // 8 + 1
     return Findings(
         np.empty(1),
@@ -156,15 +163,14 @@ def new_findings(features: int, margins: int) -> Findings:
         np.empty(mask_bytes, np.uint8),
         np.empty(mask_bytes, np.uint8),
         np.empty(margins, np.int64),
-        np.full(margins, 1 / margins),
-        TUNE,
+        np.empty(trees, np.int64),
+        np.empty(trees, np.int64),
+        np.empty((trees, 3), np.int64),
+        np.zeros(features),
     )
 
 
-TUNE = np.array([20, 40, 0.4, 1.0, 0.3, 10, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0.0])
-
-
-def new_scratch(tests: Tests, splits: int) -> tuple[Box, Relaxation]:
+def new_scratch(tests: Tests, margins: int, splits: int) -> tuple[Box, Relaxation]:
     features, cells = len(tests.cell_starts), int(tests.cell_starts[-1]) + 1
     count, flips = len(tests.features), len(tests.flips)
     index, real, empty = np.uint32, np.float64, np.empty
@@ -209,5 +215,6 @@ def new_scratch(tests: Tests, splits: int) -> tuple[Box, Relaxation]:
         picks=empty(splits, np.uint8),
         taken=empty(3 * splits, np.uint8),
         slopes=empty(2 * splits, real),
-        scales=empty(2 * splits, real),
+        leads=empty(margins, real),
+        tallies=empty(margins, real),
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from math import inf
 
+from ...jit import entry, kernel
 from .arrays import (
     BEGIN,
     CUT,
@@ -22,10 +23,10 @@ from .arrays import (
     Stack,
     Tests,
 )
-from .compiled import entry, kernel
-from .narrow import FAILS, HOLDS, confine, keep_undecided, reach, weigh
-from .points import accept, draw_in, meets
-from .relax import choose_cut, lay_out, relax
+from .narrow import HOLDS, UNDECIDED, confine, keep_undecided, reach, weigh
+from .points import accept, draw_in
+from .relax import relax
+from .spots import choose_cut, lay_out
 
 # What the caller asks for. CONFIRM says that the point in doubt meets the goal, and RESUME not.
 START, RESUME, CONFIRM = range(3)
@@ -33,7 +34,7 @@ START, RESUME, CONFIRM = range(3)
 EXHAUSTED, IMPROVED, PAUSED, FULL, DOUBT = range(5)
 
 SLICE = 200_000  # splits and cells to visit between looks at the clock
-SHIFT = 0.3  # of the blend, to the margin that fails worst
+BLAME, FORGIVENESS = 3.0, 0.9
 
 
 @entry
@@ -61,57 +62,46 @@ def descend(
         _start(tests, costs, stack, found, pinned)
     frames, effort = stack.frames, 0
     while stack.depth[0] >= 0:
-        depth = stack.depth[0]
         if effort > SLICE:
             return PAUSED
-        splits, prices, begin = goal.splits, root_prices, 0
+        depth, splits, prices, begin = stack.depth[0], goal.splits, root_prices, 0
         if depth:
             first, begin = frames[depth - 1, BEGIN], frames[depth - 1, END]
             splits, prices = stack.splits[first:begin], stack.prices[2 * first : 2 * begin]
         if begin + len(splits) > len(stack.splits):
             return FULL
         effort += len(splits) + len(stack.closed_at)
-        found.tune[18] += 1
         _enter(tests, goal, stack)
         room = confine(tests, costs, box, stack.closed_at, depth, found.budget[0])
         if room <= 0:
-            _leave(stack)
+            _leave(stack, found.blame)
             continue
         reach(tests, box, splits, room, found.read)
         kept, kept_prices = stack.splits[begin:], stack.prices[2 * begin :]
         settled = stack.settled[depth]
-        count = keep_undecided(tests, goal, box, splits, prices, kept, kept_prices, settled)
-        kept = kept[:count]
-        verdict = weigh(goal, box, kept, settled)
+        kept = kept[: keep_undecided(tests, goal, box, splits, prices, kept, kept_prices, settled)]
         for feature in range(len(found.trial)):
             found.trial[feature] = box.nearest[feature]
-        if verdict == FAILS or verdict == HOLDS or not count:
-            _leave(stack)
-            if verdict == FAILS:
-                continue
-            if verdict != HOLDS:
-                return DOUBT
-        else:
-            counts = lay_out(tests, costs, box, lp, kept, stack.closed_at, depth)
+        verdict = weigh(goal, box, kept, settled)
+        if verdict == UNDECIDED and len(kept):
+            counts = lay_out(tests, costs, stack, box, lp, kept)
             verdict = relax(tests, goal, costs, stack, found, lp, kept, kept_prices, counts, room)
-            if not depth:
-                for row in range(count):
-                    for side in range(2):
-                        root_prices[2 * kept[row, SOURCE] + side] = kept_prices[2 * row + side]
-        if verdict == HOLDS:
+            for side in range(0 if depth else 2 * len(kept)):
+                root_prices[2 * kept[side // 2, SOURCE] + side % 2] = kept_prices[side]
+            if verdict == UNDECIDED:
+                frame, cut = frames[depth], choose_cut(lp, kept, kept_prices, counts, found.blame)
+                frame[BEGIN], frame[END], frame[ENTERED] = begin, begin + len(kept), 1
+                frame[FEATURE], frame[CUT], frame[UPPER] = cut
+                stack.depth[0] += 1
+                continue
+        if verdict == HOLDS:  # the box is entered again, under the lower budget
             if tidy:
                 draw_in(tests, goal, costs, found)
             accept(costs, found)
             return IMPROVED
-        if verdict == FAILS:
-            _leave(stack)
-            continue
-        if len(found.blend) > 1:
-            _shift_blend(tests, goal, found)
-        frame = frames[depth]
-        frame[BEGIN], frame[END], frame[ENTERED] = begin, begin + count, 1
-        frame[FEATURE], frame[CUT], frame[UPPER] = choose_cut(lp, kept, kept_prices, counts, found.tune)
-        stack.depth[0] += 1
+        _leave(stack, found.blame)
+        if verdict == UNDECIDED:  # every tree is decided, so the trial point speaks for the box
+            return DOUBT
     return EXHAUSTED
 
 
@@ -136,6 +126,7 @@ def _enter(tests: Tests, goal: Goal, stack: Stack) -> None:
     for margin in range(len(goal.surplus)):
         inherited = stack.settled[depth - 1, margin] if depth else goal.surplus[margin]
         stack.settled[depth, margin] = inherited
+        stack.blends[depth, margin] = stack.blends[max(depth - 1, 0), margin]
     if depth:
         stack.rates[depth] = stack.rates[depth - 1]
         parent = stack.frames[depth - 1]
@@ -146,22 +137,16 @@ def _enter(tests: Tests, goal: Goal, stack: Stack) -> None:
 
 
 @kernel
-def _leave(stack: Stack) -> None:
+def _leave(stack: Stack, blame: Floats) -> None:
     """Go on to the deepest half that has not been entered."""
     depth = stack.depth[0]
+    if depth and stack.frames[depth - 1, ENTERED] == 2:
+        for feature in range(len(blame)):
+            blame[feature] *= FORGIVENESS
+        blame[stack.frames[depth - 1, FEATURE]] += BLAME
     while depth and stack.frames[depth - 1, ENTERED] == 2:
         depth -= 1
     if depth:
         stack.frames[depth - 1, ENTERED] = 2
         stack.frames[depth - 1, UPPER] ^= 1
     stack.depth[0] = depth if depth else -1
-
-
-@kernel
-def _shift_blend(tests: Tests, goal: Goal, found: Findings) -> None:
-    meets(tests, goal, found.trial, found.margins)
-    worst = 0
-    for margin in range(len(found.blend)):
-        found.blend[margin] *= 1 - SHIFT
-        worst = margin if found.margins[margin] < found.margins[worst] else worst
-    found.blend[worst] += SHIFT

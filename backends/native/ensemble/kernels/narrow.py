@@ -6,8 +6,8 @@ from math import inf
 
 import numpy as np
 
+from ...jit import kernel
 from .arrays import CHILD, ROOT, SOURCE, TEST, Box, Costs, Flags, Floats, Goal, Ints, Longs, Tests
-from .compiled import kernel
 
 UNREACHED, BOTH = -1, 2  # a split's way, if not just side 0 or side 1
 FAILS, UNDECIDED, HOLDS = range(3)

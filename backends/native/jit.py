@@ -1,4 +1,4 @@
-"""How kernels are compiled and cached."""
+"""How the engines' kernels are compiled by numba, and cached."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from xdsl.clock import uncounted
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without reference counts, passing a tuple of arrays is free, and compiling is much quicker.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
@@ -30,8 +30,9 @@ def entry(function: F) -> F:
 
     numba uses the user's cache folder where this one is read-only.
     """
-    # numba watches only the function's own file, so its name vouches for the others.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    # numba watches only the function's own file, so its name vouches for those beside it.
+    folder = Path(function.__code__.co_filename).parent
+    sources = b"".join(map(Path.read_bytes, [Path(__file__), *sorted(folder.glob("*.py"))]))
     function.__qualname__ += f"_{crc32(sources):08x}"
     compiled = njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable, so each run compiles
@@ -52,7 +53,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"] is self._compiled:
-            logging.getLogger("xpl").info("compiling the engine for ensembles; later runs reuse it")
+            logging.getLogger("xpl").info("compiling a native engine; later runs will reuse it")
 
     def on_end(self, ended: Any) -> None:
         pass
