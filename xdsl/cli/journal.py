@@ -1,6 +1,6 @@
 """A JSONL output that is written line by line, so that `--resume` can carry it on.
 
-An earlier output stays whole until the new one is: until then the lines go to NAME.partial. A hidden
+An earlier output stays until the new one is whole: till then the lines go to NAME.partial. A hidden
 file beside the lines holds the hashes of the spec, the models and the tables that they came from.
 """
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from fractions import Fraction
+from math import gcd
 from typing import TYPE_CHECKING
 
 from xdsl.errors import XplError
@@ -57,6 +58,7 @@ class Evaluator:
         # For each model and instance near a tie, a lead in its outputs that would be clear of it.
         self.near_ties: dict[tuple[Model, str], float] = {}
         self._estimates: dict[tuple[Model, str], Estimate] = {}
+        self._leaves: dict[tuple[Model, str], Leaf] = {}
         self._outputs: dict[tuple[Model, str], list[Number]] = {}
 
     def holds(self, formula: Formula) -> bool:
@@ -135,6 +137,8 @@ class Evaluator:
 
     def leaf(self, model: Model, instance: str) -> Leaf:
         assert isinstance(model.body, DecisionTree)
+        if leaf := self._leaves.get((model, instance)):
+            return leaf
         point, nodes = self.points[instance], model.body.nodes
         inner = None
         node = nodes[0]
@@ -149,6 +153,7 @@ class Evaluator:
             node = nodes[node.yes if yes else node.no]
         if inner is not None:
             self.near_ties |= {(m, instance): noise for (m, _), noise in inner.near_ties.items()}
+        self._leaves[model, instance] = node
         return node
 
     def _compare(self, term: Sum, op: Op) -> bool:
@@ -179,16 +184,27 @@ class Evaluator:
 
     def _distance(self, distance: Distance) -> Number:
         left, right = self.points[distance.left], self.points[distance.right]
-        gaps: list[Number] = []
+        total, under = 0, 1  # a fraction, reduced only at the end since that is most of its cost
         for feature, scale in zip(distance.features, distance.scales, strict=True):
             a, b = left[feature], right[feature]
             if a is b or a == b:
                 continue
             if scale is None or a is None or b is None:
-                gaps.append(1)
-            elif scale:
-                gaps.append(1 if distance.norm == "l0" else magnitude(a - b) * scale)
-        return max(gaps, default=0) if distance.norm == "linf" else sum(gaps)
+                gap, unit = 1, 1
+            elif distance.norm == "l0":
+                gap, unit = int(scale > 0), 1
+            else:
+                (p, q), (r, s), (t, u) = (n.as_integer_ratio() for n in (a, b, scale))
+                gap, unit = abs(p * s - r * q) * t, q * s * u
+            if distance.norm != "linf":
+                common = gcd(under, unit)
+                total, under = (
+                    total * (unit // common) + gap * (under // common),
+                    under // common * unit,
+                )
+            elif gap * under > total * unit:
+                total, under = gap, unit
+        return divide(total, under)
 
 
 def _prints_as(domain: Domain, value: Value) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from math import inf
+from operator import attrgetter
 from typing import TypeAlias
 
 from xdsl.ir.decisions import as_comparisons
@@ -42,6 +43,8 @@ from xdsl.ir.problem import Constraint, Problem
 
 Leaves: TypeAlias = Mapping[tuple[Model, str], Leaf]  # where a tree is known to send an instance
 
+_is_fixed = attrgetter("fixed")
+
 
 def propagate(problem: Problem, *more: Formula, leaves: Leaves | None = None) -> Problem:
     """The same problem, with `more` constraints, in the form that back ends take."""
@@ -72,6 +75,8 @@ class Known:
     def __init__(self, boxes: Boxes, leaves: Leaves | None = None) -> None:
         self.boxes = dict(boxes)
         self.leaves = leaves or {}
+        self._points: dict[str, Point] = {}  # of the instances that were found to be fully fixed
+        self._facts: Evaluator | None = None
 
     def domain(self, var: Var) -> Domain:
         return self.boxes[var.instance][var.feature]
@@ -101,8 +106,7 @@ class Known:
                 if leaf := self.leaves.get((model, instance)):
                     return _truth(leaf.label in classes)
                 if evaluator := self._evaluator(instance):
-                    # A fixed instance's class is a fact, so a near tie falls as in the library.
-                    return _truth(Evaluator(evaluator.points, as_printed=True).holds(formula))
+                    return _truth(evaluator.holds(formula))
                 return formula if isinstance(model.body, DecisionTree) else as_comparisons(formula)
             case And(parts):
                 return all_of(map(self.formula, parts))
@@ -141,13 +145,15 @@ class Known:
 
     def _evaluator(self, *instances: str) -> Evaluator | None:
         """An evaluator, if these instances are fully fixed."""
-        points: dict[str, Point] = {}
         for instance in instances:
-            box = self.boxes[instance]
-            if not all(domain.fixed for domain in box):
-                return None
-            points[instance] = tuple(domain.pick() for domain in box)
-        return Evaluator(points)
+            if instance not in self._points:
+                box = self.boxes[instance]
+                if not all(map(_is_fixed, box)):
+                    return None
+                self._points[instance] = tuple([domain.pick() for domain in box])
+        # A fixed instance's class is a fact, so a near tie falls as it does in the library.
+        self._facts = self._facts or Evaluator(self._points, as_printed=True)
+        return self._facts
 
     def _within(self, var: Var, domain: Domain) -> Formula:
         current = self.domain(var)

@@ -13,17 +13,15 @@ from xdsl.ir.decisions import with_lead
 from xdsl.ir.domains import Feature, Points, Value
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import Formula
-from xdsl.ir.models import Model, Network
-from xdsl.ir.numbers import Bound, magnitude, plain
+from xdsl.ir.models import Network
+from xdsl.ir.numbers import Bound, plain
 from xdsl.ir.problem import Constraint, Problem
 from xdsl.ir.spec import Task
 from xdsl.protocol import Found, Optimum, OutOfTime
-from xdsl.queries.rounding import Tidying, as_floats
+from xdsl.queries.rounding import TOLERANCE, Tidying, as_floats, near_ties
 from xdsl.queries.solver import Solver
 from xdsl.results.records import Shown, Values
 
-# A shown optimum lies within 1e-6 of its bound, with room for the floats in JSON.
-TOLERANCE = Fraction(99, 10**8)
 # How much more a point may cost to be clear of a network's rounding error, which nothing emulates.
 PRICE_OF_SAFETY = Fraction(1, 1000)
 
@@ -50,10 +48,10 @@ def present(
 
     `pair` names the instances that changes lead from and to. `bound` comes with an objective.
     """
-    shown = _replayed(task, _tidied(problem, points, pair, bound), claims, bound)
+    shown = _replayed(task, Tidying(problem, points, pair, bound).tidied(), claims, bound)
     if shown is not None and not shown.near_tie:
         return shown
-    ties = _near_ties(problem, points if shown is None else shown.points)
+    ties = near_ties(problem, points if shown is None else shown.points)
     if ties and (clear := _clear_of(max(ties.values()), problem, solver)):
         safer_problem, safer_points, safer_bound = clear
         emulated = not any(isinstance(model.body, Network) for model, _ in ties)
@@ -63,7 +61,7 @@ def present(
                 safer_bound = bound
             elif shown is not None and (emulated or extra > PRICE_OF_SAFETY):
                 return shown
-        safer_points = _tidied(safer_problem, safer_points, pair, safer_bound)
+        safer_points = Tidying(safer_problem, safer_points, pair, safer_bound).tidied()
         if safer := _replayed(task, safer_points, claims, safer_bound):
             return replace(safer, near_tie=safer.near_tie or safer_bound != bound)
     if shown is None:
@@ -73,28 +71,6 @@ def present(
             f"a point from the {solver.backend} back end failed its replay", hint=hint
         )
     return shown
-
-
-def _tidied(
-    problem: Problem, points: Points, pair: tuple[str, str] | None, bound: Bound | None
-) -> Points:
-    ceiling, attained = None, False
-    if problem.objective is not None and bound is not None:
-        value = Evaluator(points).value(problem.objective)
-        slack = TOLERANCE * max(1, magnitude(value))
-        attained = value == bound
-        proved = not isinstance(bound, float) and value - bound <= slack
-        ceiling = (bound if proved and not isinstance(bound, float) else value) + slack
-    tidying = Tidying(problem, pair, ceiling)
-    near_ties = len(_near_ties(problem, points))
-    return tidying.round_off(tidying.undo_changes(points, near_ties), near_ties, attained)
-
-
-def _near_ties(problem: Problem, points: Points) -> dict[tuple[Model, str], float]:
-    evaluator = Evaluator(points)
-    for formula in problem.formulas:
-        evaluator.holds(formula)
-    return evaluator.near_ties
 
 
 def _clear_of(
@@ -120,7 +96,10 @@ def _replayed(
     for instance, point in points.items():
         given = task.given.get(instance, {})
         for index, (feature, value) in enumerate(zip(task.features, point, strict=True)):
-            if value != given[index] if index in given else value not in feature.domain:
+            if index in given:
+                if value is not given[index] and value != given[index]:
+                    return None
+            elif value not in feature.domain:
                 return None
     formulas = [*(constraint.formula for constraint in task.query.constraints), *claims]
     for printed in as_floats(points):

@@ -3,44 +3,72 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from math import floor, inf, log10, nextafter
 
 from xdsl.ir.domains import Interval, Points, Value
 from xdsl.ir.evaluator import Evaluator
-from xdsl.ir.formulas import Var
-from xdsl.ir.numbers import Number, decimal, divide, magnitude, printable
+from xdsl.ir.formulas import Sum, Var
+from xdsl.ir.models import Model
+from xdsl.ir.numbers import Bound, Number, decimal, divide, magnitude, printable
 from xdsl.ir.problem import Problem
 
+# A shown optimum lies within 1e-6 of its bound, with room for the floats in JSON.
+TOLERANCE = Fraction(99, 10**8)
 MOST_DIGITS = 16
 SHORT = 10**9  # an exact optimum with a numerator below this is shown as it is
 
 
-@dataclass(frozen=True, slots=True)
 class Tidying:
-    problem: Problem
-    pair: tuple[str, str] | None  # the instances that changes lead from and to
-    ceiling: Number | None  # what the objective may rise to
+    """`pair` names the instances that changes lead from and to. `bound` comes with an objective."""
 
-    def accepts(self, points: Points, near_ties: int, ceiling: Number | None = None) -> bool:
-        """Whether points in the boxes do as well, with no more near ties."""
-        evaluator, objective = Evaluator(points), self.problem.objective
-        ceiling = self.ceiling if ceiling is None else ceiling
-        return (
-            all(evaluator.holds(constraint.formula) for constraint in self.problem.constraints)
-            and len(evaluator.near_ties) <= near_ties
-            and (objective is None or ceiling is None or evaluator.value(objective) <= ceiling)
+    def __init__(
+        self, problem: Problem, found: Points, pair: tuple[str, str] | None, bound: Bound | None
+    ) -> None:
+        self.problem, self.pair = problem, pair
+        self._found, self._bound = found, bound
+
+    def tidied(self) -> Points:
+        return self._rounded(self._undone(self._found))
+
+    # Most points need no tidying, so what a trial is held to is worked out at the first one.
+
+    @cached_property
+    def _near_ties(self) -> int:
+        return len(near_ties(self.problem, self._found))
+
+    @cached_property
+    def _value(self) -> Number:
+        return self._objective_at(self._found)
+
+    @cached_property
+    def _ceiling(self) -> Number:
+        """What the objective may rise to. After a timeout, the bound may be far below."""
+        slack, bound = TOLERANCE * max(1, magnitude(self._value)), self._bound
+        if bound is None or isinstance(bound, float) or self._value - bound > slack:
+            return self._value + slack
+        return bound + slack
+
+    def _objective_at(self, points: Points) -> Number:
+        return Evaluator(points).value(self.problem.objective or Sum())
+
+    def _is_feasible(self, points: Points) -> bool:
+        """For points in the boxes. They must have no new near tie."""
+        evaluator = Evaluator(points)
+        return all(evaluator.holds(c.formula) for c in self.problem.constraints) and (
+            not evaluator.near_ties or len(evaluator.near_ties) <= self._near_ties
         )
 
-    def undo_changes(self, points: Points, near_ties: int) -> Points:
-        """Until none of them can be undone at no cost."""
+    def _accepts(self, points: Points) -> bool:
+        return self._objective_at(points) <= self._ceiling and self._is_feasible(points)
+
+    def _undone(self, points: Points) -> Points:
+        """With no change left that can be undone at no cost."""
         if self.pair is None:
             return points
         left, right = self.pair
-        objective, boxes = self.problem.objective, self.problem.boxes
-        value = None
-        undoing = True
+        boxes, undoing = self.problem.boxes, True
         while undoing:
             undoing = False
             for feature, (old, new) in enumerate(zip(points[left], points[right], strict=True)):
@@ -48,28 +76,32 @@ class Tidying:
                     continue
                 for instance, restored in (right, old), (left, new):
                     if restored in boxes[instance][feature]:
-                        if objective is not None and value is None:
-                            value = Evaluator(points).value(objective)
                         trial = _with(points, {Var(instance, feature): restored})
-                        if self.accepts(trial, near_ties, value):
-                            points, value, undoing = trial, None, True
+                        if self._is_feasible(trial) and self._objective_at(
+                            trial
+                        ) <= self._objective_at(points):
+                            points, undoing = trial, True
                             break
         return points
 
-    def round_off(self, points: Points, near_ties: int, attained: bool) -> Points:
-        """All at once if that works, since each trial costs a run of the models."""
+    def _rounded(self, points: Points) -> Points:
+        """All values at once if that works, since each trial costs a run of the models."""
         loose = {
             var: value
             for var, value in self._loose(points)
-            if not (attained and abs(value.numerator) < SHORT and printable(value))
+            if not (
+                abs(value.numerator) < SHORT and self._value == self._bound and printable(value)
+            )
         }
-        levels = range(1 if self.ceiling is None else 5, MOST_DIGITS)
+        if not loose:
+            return points
+        levels = range(1 if self.problem.objective is None else 5, MOST_DIGITS)
         tried = None
-        for digits in levels if loose else ():
+        for digits in levels:
             rounded = {
                 var: next(self._neighbours(var, points, digits), loose[var]) for var in loose
             }
-            if rounded != tried and self.accepts(trial := _with(points, rounded), near_ties):
+            if rounded != tried and self._accepts(trial := _with(points, rounded)):
                 if all(map(printable, rounded.values())):
                     return trial
                 break
@@ -78,7 +110,7 @@ class Tidying:
             trials = (
                 _with(points, {var: v}) for d in levels for v in self._neighbours(var, points, d)
             )
-            points = next((trial for trial in trials if self.accepts(trial, near_ties)), points)
+            points = next(filter(self._accepts, trials), points)
         return points
 
     def _loose(self, points: Points) -> Iterator[tuple[Var, Number]]:
@@ -86,7 +118,7 @@ class Tidying:
         for instance, point in points.items():
             box = self.problem.boxes[instance]
             for feature, value in enumerate(point):
-                if isinstance(value, Fraction) and value.denominator > 1:
+                if type(value) is Fraction and value.denominator > 1:
                     domain, var = box[feature], Var(instance, feature)
                     if isinstance(domain, Interval) and not (domain.grid or domain.fixed):
                         origin = self._origin(var, points)
@@ -118,19 +150,27 @@ class Tidying:
                 yield neighbour
 
 
-def unprintable(points: Points) -> dict[Var, Number]:
+def near_ties(problem: Problem, points: Points) -> dict[tuple[Model, str], float]:
+    evaluator = Evaluator(points)
+    for formula in problem.formulas:
+        evaluator.holds(formula)
+    return evaluator.near_ties
+
+
+def _unprintable(points: Points) -> dict[Var, Number]:
     return {
         Var(instance, feature): value
         for instance, point in points.items()
         for feature, value in enumerate(point)
-        if isinstance(value, Fraction) and not printable(value)
+        if type(value) is Fraction and not printable(value)
     }
 
 
 def as_floats(points: Points) -> Iterator[Points]:
     """Ways to print points that no decimals give exactly: the nearest, then each value's other."""
-    values = unprintable(points)
-    yield (nearest := _with(points, {var: decimal(float(v)) for var, v in values.items()}))
+    values = _unprintable(points)
+    nearest = _with(points, {var: decimal(float(v)) for var, v in values.items()})
+    yield nearest
     others = {
         var: decimal(nextafter(float(value), inf if value > decimal(float(value)) else -inf))
         for var, value in values.items()

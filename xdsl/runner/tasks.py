@@ -53,7 +53,9 @@ def task_of(query: Query, features: tuple[Feature, ...], row: int | None) -> tup
         for index, value in values.items():
             feature = features[index]
             domain = feature.domain
-            if not feature.inferred or value is None or domain.low <= value <= domain.high:
+            if not feature.inferred or feature.labels or value is None:
+                continue
+            if domain.low <= value <= domain.high:
                 continue
             assert isinstance(domain, Interval)
             low, high = min(domain.low, value), max(domain.high, value)

@@ -110,7 +110,7 @@ class Cluster:
             raise XplError("a cluster needs Dask distributed", hint=hint) from None
         self._name = name = f"xpl-{uuid4()}"
 
-        class Briefing(WorkerPlugin):
+        class Briefing(WorkerPlugin):  # type: ignore[misc]
             """The scheduler hands it to each worker, and to any that joins or restarts."""
 
             def setup(self, worker: object) -> None:
