@@ -113,7 +113,7 @@ def grid_of(terms: Iterable[tuple[Var, Number]], box: Mapping[Var, Domain]) -> G
             return None
         origin += weight * grid.origin
         steps.append(weight * grid.step)
-    return Grid(whole(origin), _measure(steps))
+    return Grid(whole(origin), measure(steps))
 
 
 def reach(terms: Iterable[tuple[Var, Number]], box: Mapping[Var, Domain]) -> Interval:
@@ -153,7 +153,7 @@ def _dot(products: Iterable[tuple[Number, Number]]) -> Number:
     return total if common == 1 else divide(total, common)
 
 
-def _measure(numbers: list[Number]) -> Number:
+def measure(numbers: list[Number]) -> Number:
     """The greatest common divisor of rationals."""
     return divide(gcd(*(n.numerator for n in numbers)), lcm(*(n.denominator for n in numbers)))
 
@@ -182,7 +182,7 @@ def _add(box: dict[Var, Domain], rows: dict[Form, Interval], atom: Compare) -> b
         assert isinstance(bound, Within)
         return _narrow(box, bound)
     free.sort()
-    unit = _measure([weight for _, weight in free]) * (1 if free[0][1] > 0 else -1)
+    unit = measure([weight for _, weight in free]) * (1 if free[0][1] > 0 else -1)
     form, end = tuple((var, weight // unit) for var, weight in free), divide(-constant, unit)
     if atom.op == "=":
         allowed = Interval(end, end)

@@ -15,7 +15,7 @@ from xdsl.ir.domains import Choice, Domain, Interval, Value
 from xdsl.ir.formulas import Compare, Sum, Var, Within, minus, negate, weighted
 from xdsl.ir.numbers import Bound, Number, divide, magnitude, whole
 from xdsl.protocol import Deadline
-from xdsl.regions.cells import Cell, grid_of, hull, linear, reach, sides, value_of
+from xdsl.regions.cells import Cell, grid_of, hull, linear, measure, reach, sides, value_of
 
 FEW = 16  # values that are listed sooner than reasoned about
 CROWDED = 32  # rows, from which on it pays to look for redundant ones
@@ -74,15 +74,13 @@ class Projection:
         rest = Cell({v: d for v, d in cell.box.items() if v != var}, others, cell.routes)
         bounds = list(sides(((var, 1),), hull(domain)))
         step = _step_of(domain)
-        equations = [row for row in own if row.op == "="]
-        for equation in equations:
-            if (solution := _limit(equation, var, cell)).step == step:
+        for equation in own:
+            if equation.op == "=" and (solution := _limit(equation, var, cell)).step == step:
                 yield rest.meet(_put(row, var, solution.value) for row in own + bounds)
                 return
-        for equation in equations:
-            if len(pair := [v for v, _ in linear(equation.term) if v in hidden][:2]) == 2:
-                yield self._reduced(cell, equation, pair)
-                return
+        if step and len(strides := _simplest_equation(rows, hidden, cell)) > 1:
+            yield self._reduced(cell, strides)
+            return
         lower, upper = (_limits(own + bounds, var, sign, cell) for sign in (1, -1))
         order: list[Compare] = []
         if self.guide is not None and len(lower) * len(upper) > len(lower) + len(upper):
@@ -114,13 +112,12 @@ class Projection:
             part = cell.meet([Within(var, domain.only(value))])
             yield part and part.settled()
 
-    def _reduced(self, cell: Cell, equation: Compare, pair: list[Var]) -> Cell | None:
+    def _reduced(self, cell: Cell, stride: dict[Var, Number]) -> Cell | None:
         """A step of Euclid's algorithm on two hidden variables of an equation.
 
         The one with the smaller stride takes in a multiple of the other, whose stride shrinks.
         """
-        stride = {v: _weight(equation, v) * _step_of(cell.box[v]) for v in pair}
-        small, large = sorted(pair, key=lambda v: magnitude(stride[v]))
+        small, *_, large = sorted(stride, key=lambda v: magnitude(stride[v]))
         domain = cell.box[small]
         times = stride[large] // stride[small]
         factor = divide(times * _step_of(domain), _step_of(cell.box[large]))
@@ -155,6 +152,24 @@ def _difficulty(var: Var, rows: list[Compare], cell: Cell) -> tuple[bool, bool, 
                 rough |= {True, False} if row.op == "=" else {weight > 0}
             lower, upper = lower + (weight < 0), upper + (weight > 0)
     return bool(step), True, len(rough) == 2, lower * upper
+
+
+def _simplest_equation(rows: list[Compare], hidden: list[Var], cell: Cell) -> dict[Var, Number]:
+    """How far a step of each hidden variable moves it.
+
+    Euclid's algorithm makes this equation simpler still, so it ends even if others get worse.
+    """
+    equations = [
+        {var: weight * _step_of(cell.box[var]) for var, weight in linear(row.term) if var in hidden}
+        for row in rows
+        if row.op == "="
+    ]
+
+    def size(strides: dict[Var, Number]) -> tuple[int, Number]:
+        lengths = [magnitude(stride) for stride in strides.values()]
+        return len(lengths), divide(sum(lengths), measure(lengths))
+
+    return min(filter(None, equations), key=size, default={})
 
 
 def _refinement(row: Compare, var: Var, cell: Cell) -> Number:
