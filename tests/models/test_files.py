@@ -57,6 +57,14 @@ def test_those_files_use_every_step():
     assert {column["step"] for each in documents for column in each["columns"]} == set(STEPS)
 
 
+def test_the_example_in_the_manual(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text(encoding="utf-8")
+    (tmp_path / "m.json").write_text(re.search(r"(?s)```json(.*?)```", manual)[1])
+    frame = pd.DataFrame({"income": [60000, 60000, 60001], "home": ["rent", "own", "rent"]})
+    saved = read_model(tmp_path / "m.json")
+    assert_agrees(saved, frame, features_of(frame), ["deny", "grant", "grant"])
+
+
 def test_a_single_tree_loads_without_numpy():
     program = f"""
 import sys, pathlib

@@ -32,7 +32,7 @@ def compare(saved: SavedModel, estimator: Any) -> None:
     categories = max(len(feature.labels) for feature in features)
     points = probes(saved, features, min(_POINTS + 2 * categories, _MOST_POINTS))
     faults = []
-    for table in tables(points, features, named=saved.input_names is not None):
+    for table in _tables(points, features, named=saved.input_names is not None):
         try:
             with warnings.catch_warnings(action="ignore"):
                 answers = _answers(estimator, table, model)
@@ -54,7 +54,7 @@ def _cell(feature: Feature, value: Any) -> Cell:
     return feature.labels[value] if feature.labels else float(value)
 
 
-def tables(points: Sequence[Point], features: Sequence[Feature], named: bool) -> Iterator[Any]:
+def _tables(points: Sequence[Point], features: Sequence[Feature], named: bool) -> Iterator[Any]:
     """The points in each form that an estimator may want its categories and missing values in."""
     cells = {f.name: [_cell(f, point[at]) for point in points] for at, f in enumerate(features)}
     with_nan = {name: [nan if v is None else v for v in column] for name, column in cells.items()}
@@ -98,7 +98,7 @@ def _answers(estimator: Any, table: Any, model: Model) -> tuple[list[Any], NDArr
     return predicted.tolist(), numbers.reshape(len(table), -1)
 
 
-def probabilities(model: Model, outputs: Sequence[float]) -> NDArray[np.float64]:
+def _probabilities(model: Model, outputs: Sequence[float]) -> NDArray[np.float64]:
     assert model.link is not None
     scores = np.array(outputs, dtype=np.float64)
     if model.link.kind == "identity":
@@ -123,7 +123,7 @@ def _difference(
         else:
             outputs, errors = evaluator.estimate(model, "")
             error = 2 * max(errors) * (model.link.slope if model.link else 1)
-        ours: Any = probabilities(model, outputs) if classes and model.link else np.array(outputs)
+        ours: Any = _probabilities(model, outputs) if classes and model.link else np.array(outputs)
         theirs: Any = numbers[row]
         if not len(theirs) or (np.abs(ours - theirs) <= error + _TOLERANCE * (1 + abs(ours))).all():
             if not classes:

@@ -39,7 +39,7 @@ Section = dict[str, list[str]]
 
 
 def from_text(text: str) -> SavedModel:
-    text = text.replace("\r\n", "\n")
+    text = re.sub(r"\r\n?", "\n", text)
     count, names = inputs(text)
     return SavedModel(count, names, *predictor(text, tuple(range(count))))
 
@@ -96,7 +96,7 @@ def _pandas_categories(infos: list[str], rest: str) -> dict[int, tuple[Label, ..
         return all(code.is_integer() and least <= code < len(labels) for code in codes)
 
     # Unordered pandas categoricals are LightGBM's categorical inputs. Ordered ones are not.
-    line = re.search(r"^\[categorical_feature: ([0-9,]+)\]$", rest, re.MULTILINE)
+    line = re.search(r"^\[categorical_feature: ([0-9,]+)\]", rest, re.MULTILINE)
     owners = sorted(map(int, line[1].split(","))) if line else []
     if len(owners) != len(lists) or not all(map(fits, owners, lists)):
         # If the earliest places that fit are also the latest, there are no others.

@@ -12,16 +12,19 @@ from xdsl.errors import XplError
 from xdsl.loaders.models.extras import optional
 from xdsl.loaders.models.saved import EXPORT_NETWORK, LARGEST_FILE, SavedModel
 
-# What supported models hold beyond the types that skops trusts by itself.
+# What supported models hold beyond the types that skops trusts by itself. SciPy's distributions,
+# which a randomized search holds, must stay out: restoring one runs text from the file as code.
 _TRUSTED = {
+    "_loss": "CyAbsoluteError CyExponentialLoss CyHalfBinomialLoss CyHalfMultinomialLoss "
+    "CyHalfSquaredError CyHuberLoss CyPinballLoss",
     "collections": "OrderedDict defaultdict",
     "functools": "partial",
     "lightgbm.basic": "Booster",
     "lightgbm.sklearn": "LGBMClassifier LGBMRegressor",
     "numpy": "dtype",
+    "sklearn.compose._column_transformer": "_RemainderColsList make_column_selector",
     "sklearn.ensemble._hist_gradient_boosting.predictor": "TreePredictor",
     "sklearn.feature_selection._univariate_selection": "chi2 f_classif f_regression",
-    "sklearn.compose._column_transformer": "make_column_selector",
     "sklearn.metrics._classification": "accuracy_score balanced_accuracy_score f1_score "
     "fbeta_score log_loss precision_score recall_score",
     "sklearn.metrics._ranking": "average_precision_score roc_auc_score",
@@ -81,7 +84,8 @@ def read_skops(path: Path) -> SavedModel:
         if strangers := sorted(set(skops.get_untrusted_types(file=path)).difference(TRUSTED)):
             raise XplError(
                 f"{path} holds types that xpl does not trust: {', '.join(strangers)}",
-                hint="if you trust them, save it with joblib and run `xpl import --trust-pickle`",
+                hint="of a search, save `best_estimator_`; if you trust these types, "
+                "save the model with joblib and run `xpl import --trust-pickle`",
             )
         estimator = skops.load(path, trusted=TRUSTED)
     return _converted(estimator)

@@ -45,8 +45,8 @@ def widest_features(saved: SavedModel) -> list[Feature]:
 
 
 def _widest(name: str, chains: list[list[Step]]) -> Feature:
-    # Columns that share all steps but the last, as one-hot ones do, take the same values.
-    chains = list({tuple(id(s) for s in c if not isinstance(s, Is)): c for c in chains}.values())
+    # The columns of one one-hot encoding all take the same values, so one stands for them.
+    chains = list({tuple(isinstance(s, Is) or id(s) for s in c): c for c in chains}.values())
 
     def takes(cell: Cell) -> bool:
         try:
@@ -79,9 +79,9 @@ def _widest(name: str, chains: list[list[Step]]) -> Feature:
     return Feature(name, "nominal", choice, tuple(labels))
 
 
-def probes(saved: SavedModel, features: list[Feature], count: int, seed: int = 0) -> list[Point]:
+def probes(saved: SavedModel, features: list[Feature], count: int) -> list[Point]:
     """Each point follows one path of one tree, and only just takes each of its turns."""
-    random = Random(seed)
+    random = Random(0)
     views = column_views(saved, features)
     pools: list[list[float]] = [[] for _ in features]
     for view in views:
