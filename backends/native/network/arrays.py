@@ -82,7 +82,8 @@ class Probe(NamedTuple):
 
 
 # The entries of `Tableau.counts`. No columns means that there is no tableau for the box yet.
-ROWS, COLUMNS, PIVOTS = range(3)
+# PIVOTS counts from its making, STEPS within the solve at hand, and WORK is what is left to spend.
+ROWS, COLUMNS, PIVOTS, STEPS, WORK = range(5)
 ABSENT = 1 << 40
 
 

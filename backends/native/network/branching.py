@@ -14,9 +14,10 @@ from .arrays import (
     OPEN,
     PINNING,
     PIVOTS,
-    ROWS,
     SLOPE,
+    STEPS,
     WEIGHT,
+    WORK,
     Circuit,
     Floats,
     Goal,
@@ -30,7 +31,7 @@ from .bounds import cell_bound, certify, focus, unit_reach
 from .cells import reject, repin, restart, split
 from .points import assign, climb, list_changes, refresh, retreat, score
 from .relaxation import choose_split, read_slopes, relax, restrict, variable_value
-from .simplex import OPTIMAL, solve
+from .simplex import OPTIMAL, SPENT, solve
 
 # Where `advance` starts: in the box given, in that of the pins, where it stopped, or there once the
 # point in doubt is known not to meet the goal.
@@ -45,8 +46,9 @@ def advance(
 ) -> int:
     """Search until there is something to report, or about `work` operations are spent."""
     variables, sums, counts = len(net.top), len(net.bias), proof.counts
+    lp.counts[WORK] = work
     if start <= PINS:
-        lp.counts[COLUMNS], counts[PINNING] = 0, start == PINS
+        lp.counts[COLUMNS], lp.counts[STEPS], counts[PINNING] = 0, 0, start == PINS
     best = _climb_from_best(net, goal, proof, probe) if counts[PINNING] else -inf
     if start == BOX:
         restart(net, goal, proof, lp, False)
@@ -64,16 +66,18 @@ def advance(
             return FULL
         if sums + 1 + cell[CUTS, sums] == cell.shape[1]:
             return NARROW
-        if work <= 0:
+        if lp.counts[WORK] <= 0:
             return PAUSED
-        work -= (lp.counts[ROWS] + 20) * (len(net.feeds) + 20)
+        lp.counts[WORK] -= (sums + 10) * (len(net.feeds) + 10)
         if cell_bound(net, proof, cell) < 0:
             counts[OPEN] -= 1
             continue
         focus(net, proof, cell, 0, variables)
-        if wide and _guess(net, goal, proof, probe, cell):
+        if wide and lp.counts[STEPS] == 0 and _guess(net, goal, proof, probe, cell):
             continue
-        if _refute(net, goal, proof, lp, cell):
+        if not _solve(net, goal, proof, lp, cell):
+            return PAUSED
+        if cell_bound(net, proof, cell) < 0:
             counts[OPEN] -= 1
             continue
         source, cut, upward = choose_split(net, proof, lp, cell)
@@ -136,21 +140,25 @@ def _guess(net: Circuit, goal: Goal, proof: Proof, probe: Probe, cell: Floats) -
     return True
 
 
-def _refute(net: Circuit, goal: Goal, proof: Proof, lp: Tableau, cell: Floats) -> bool:
-    """Solve the cell's program, and see whether the bound that it suggests is below 0."""
-    objective = len(net.feeds)
-    for attempt in range(2):  # the second is free of the errors that pivots gather
-        if attempt or lp.counts[COLUMNS] == 0 or lp.counts[PIVOTS] > 5000:
+def _solve(net: Circuit, goal: Goal, proof: Proof, lp: Tableau, cell: Floats) -> bool:
+    """Give the cell the bound that its program suggests. False if the work is spent first."""
+    objective, counts = len(net.feeds), lp.counts
+    # Pivots gather errors, so the program is made anew when it is old or its verdict fails.
+    stale = counts[COLUMNS] == 0 or counts[PIVOTS] - counts[STEPS] > 5000
+    for cutoff in (-1e-6, -inf):
+        if stale:
             relax(net, goal, proof, lp)
         restrict(net, goal, proof, lp, cell)
-        outcome = solve(lp, objective, -inf if attempt else -1e-6)
+        outcome = solve(lp, objective, cutoff)
+        if outcome == SPENT:
+            return False
         read_slopes(net, proof, lp, outcome, cell[SLOPE])
         certify(net, goal, proof, cell, False)
-        if cell_bound(net, proof, cell) < 0:
-            return True
-        if outcome == OPTIMAL and lp.value[objective] > 0:
+        if (outcome == OPTIMAL and lp.value[objective] > 0) or cell_bound(net, proof, cell) < 0:
             break
-    return False
+        stale = counts[PIVOTS] > counts[STEPS]
+    counts[STEPS] = 0
+    return True
 
 
 def _try_solution(net: Circuit, goal: Goal, proof: Proof, probe: Probe, lp: Tableau) -> float:

@@ -7,7 +7,7 @@ from hashlib import sha256
 from inspect import getmembers, getsource, isfunction
 from typing import Any
 
-from numba import njit
+from numba import njit, typeof
 from numba.extending import register_jitable
 
 from . import arrays, bounds, branching, cells, points, relaxation, simplex
@@ -18,7 +18,8 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 _ANY_ORDER = arrays.dot, bounds.cell_bound  # their sums may be vectorized
 
 
-def _compile() -> Callable[..., int]:
+def load(arguments: tuple[Any, ...]) -> Callable[..., int]:
+    """`branching.advance`, ready for arguments of these types."""
     for module in _MODULES:
         for _, kernel in getmembers(module, isfunction):
             if kernel.__module__ == module.__name__:
@@ -32,8 +33,7 @@ def _compile() -> Callable[..., int]:
         digest  # noqa: B018
         return branching.advance(net, goal, proof, probe, lp, start, work)
 
-    compiled: Callable[..., int] = njit(cache=True, **_OPTIONS)(advance)
+    compiled: Callable[..., int] = njit(tuple(map(typeof, arguments)), cache=True, **_OPTIONS)(
+        advance
+    )
     return compiled
-
-
-advance = _compile()

@@ -19,7 +19,7 @@ from xdsl.ir.formulas import Sum
 from xdsl.ir.numbers import Number, whole
 from xdsl.protocol import GAP, Deadline, Optimum, OutOfTime, Refuted, allowed_gap
 
-from ..target import Margin
+from ..target import Margin, Target
 from .arrays import Floats, Goal
 from .branching import BOX, DOUBT, FOUND, REFUTED, REJECT, RESUME
 from .objectives import Effort, Score
@@ -28,6 +28,10 @@ from .search import ALWAYS, CLEAR, GRACE, Search, meets, reaching, too_close
 SHARES = 1 / 16, 1 / 8, 1 / 4, 0.4, 0.6, 0.8  # of the first point's cost
 REBOX = 0.9  # a budget that falls to this share is worth new bounds on the units
 MOST_TIES = 500  # that are compared exactly, before a slight gap is allowed instead
+
+
+def _gap(value: float) -> float:
+    return GAP.numerator / GAP.denominator * max(1, abs(value))
 
 
 class Way:
@@ -62,22 +66,23 @@ class Candidate(NamedTuple):
 
 
 class Descent:
+    """`complete` adds the other instances to a point of the target's."""
+
     def __init__(
         self,
         aim: Score | Effort,
         objective: Sum,
+        target: Target,
         complete: Callable[[Point], Points],
-        deadline: Deadline,
     ) -> None:
-        self._aim, self._objective, self._complete = aim, objective, complete
-        self._deadline = deadline
+        self._aim, self._objective, self._target, self._complete = aim, objective, target, complete
         self._encoding = aim.encoding
         self._discrete = bool(aim.encoding.whole.all())
         self._ties = 0
         self._best: Candidate
 
-    def minimize(self, alternatives: Sequence[Sequence[Margin]]) -> Optimum | Refuted:
-        ways = [Way(self._aim, margins, self._deadline) for margins in alternatives]
+    def minimize(self, deadline: Deadline) -> Optimum | Refuted:
+        ways = [Way(self._aim, margins, deadline) for margins in self._target.alternatives]
         if (first := self._any_point(ways)) is None:
             return Refuted()
         self._best = first
@@ -106,7 +111,7 @@ class Descent:
         for quick in True, False:
             found = []
             for way in list(ways):
-                outcome = way.search.check(0, partial(self._holds, way), quick)
+                outcome = way.search.check(0, partial(self._valid, way), quick)
                 if outcome == REFUTED:
                     ways.remove(way)
                 elif outcome in (FOUND, DOUBT):
@@ -151,12 +156,12 @@ class Descent:
         elif doubtful.value > self._best.value - self._step() / 2:
             return False
         if self._discrete:
-            return self._holds(doubtful.way, doubtful.amounts)
+            return self._valid(doubtful.way, doubtful.amounts) is not None
         return doubtful.lead > -CLEAR
 
     def _step(self) -> float:
         """By how much a point must be better than the best to matter."""
-        slight = float(GAP) / 10 * max(1, abs(self._best.value))
+        slight = 0.1 * _gap(self._best.value)
         if isinstance(self._aim, Score):
             return 0.0 if self._discrete and self._ties < MOST_TIES else slight
         return max(slight, 0.9 * float(self._aim.quantum))
@@ -184,16 +189,17 @@ class Descent:
             return self._points(amounts)
         search = way.search
         search.goal, search.deadline = way.reaching, Deadline(GRACE)
-        search.goal.least[way.aims] = -best.value - 0.8 * float(GAP) * max(1, abs(best.value))
+        search.goal.least[way.aims] = -best.value - 0.8 * _gap(best.value)
         for movable in ~encoding.whole & (amounts > 0), ~encoding.whole:
             room = 1e-3 * movable
             search.confine(np.maximum(amounts - room, 0), np.minimum(amounts + room, encoding.top))
-            if search.run(BOX) != REFUTED and self._holds(way, search.point):
-                return self._points(search.point)
-        return self._points(amounts) if self._holds(way, amounts) else None
+            if search.run(BOX) != REFUTED and (points := self._valid(way, search.point)):
+                return points
+        return self._valid(way, amounts)
 
-    def _holds(self, way: Way, amounts: Floats) -> bool:
-        return meets(self._encoding.network, way.margins, self._encoding.point(amounts))
+    def _valid(self, way: Way, amounts: Floats) -> Points | None:
+        point = self._encoding.point(amounts)
+        return self._complete(point) if meets(self._target.model, way.margins, point) else None
 
     def _points(self, amounts: Floats) -> Points:
         return self._complete(self._encoding.point(amounts))

@@ -31,11 +31,11 @@ class Encoding:
     def __init__(self, network: Network, features: Sequence[Moves]) -> None:
         self.network = network
         self.features = features
-        self.variables = [variable for moves in features for variable in moves.variables]
+        variables = [variable for moves in features for variable in moves.variables]
         self.starts = [0, *accumulate(len(moves.variables) for moves in features)]
-        self.top = np.array([variable.top for variable in self.variables], dtype=np.float64)
-        self.whole = np.array([variable.whole for variable in self.variables], dtype=np.bool_)
-        self.leads = np.array([variable.leads for variable in self.variables], dtype=np.bool_)
+        self.top = np.array([variable.top for variable in variables], dtype=np.float64)
+        self.whole = np.array([variable.whole for variable in variables], dtype=np.bool_)
+        self.leads = np.array([variable.leads for variable in variables], dtype=np.bool_)
         self._first_layer = self._fold_inputs()
         self._sides = self._side_rows()
 

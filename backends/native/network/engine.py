@@ -8,7 +8,7 @@ import numpy as np
 
 from xdsl.errors import Refusal
 from xdsl.ir.domains import Box, Point, Points
-from xdsl.ir.formulas import BARE, Formula, Output
+from xdsl.ir.formulas import BARE, Formula, Output, Sum
 from xdsl.ir.models import Network
 from xdsl.ir.problem import Problem
 from xdsl.protocol import Deadline, Found, Mask, Optimum, Refuted, Session, differing
@@ -67,26 +67,24 @@ class NetworkSession(Session):
             if outcome == REFUTED:
                 continue
             searches.insert(0, searches.pop(position))  # it is the likeliest next time too
-            amounts = search.point.copy()
-            if outcome == FOUND:
-                changed = search.changed if self._anchor else 0
-                return Found(lambda: self._points(self._point(amounts, ~changed)), changed)  # noqa: B023
-            point = self._point(amounts, ~search.changed)
-            changed = differing(point, self._anchor) if self._anchor else 0
-            return Found(partial(self._points, point), changed)
+            changed = search.changed
+            points = partial(self._decoded, search.point.copy(), changed)
+            if self._anchor and outcome != FOUND:  # a change may be too slight to survive decoding
+                changed = differing(points()[BARE], self._anchor)
+            return Found(points, changed if self._anchor else 0)
         return Refuted(pinned)
 
     def minimize(self) -> Optimum | Refuted:
         assert self._problem.objective is not None
-        descent = Descent(self._aim(), self._problem.objective, self._points, self._deadline)
-        return descent.minimize(self._target.alternatives)
+        objective = self._problem.objective
+        aim = self._aim(objective)
+        return Descent(aim, objective, self._target, self._points).minimize(self._deadline)
 
     def require(self, formula: Formula) -> None:
         raise Refusal("the native engine takes no further constraints on a network")
 
-    def _aim(self) -> Score | Effort:
-        objective, target = self._problem.objective, self._target
-        assert objective is not None
+    def _aim(self, objective: Sum) -> Score | Effort:
+        target = self._target
         call = target.model, target.instance
         if all(isinstance(t, Output) and (t.model, t.instance) == call for t, _ in objective.parts):
             return score_of(self._encoding, objective)
@@ -99,13 +97,14 @@ class NetworkSession(Session):
         return effort_of(self._network, self._box, cost, tuple(d.pick() for d in other))
 
     def _holds(self, margins: tuple[Margin, ...], search: Search, amounts: Floats) -> bool:
-        return meets(self._network, margins, self._point(amounts, ~search.changed))
+        point = self._decoded(amounts, search.changed)[self._target.instance]
+        return meets(self._target.model, margins, point)
 
-    def _point(self, amounts: Floats, unmoved: Mask) -> Point:
+    def _decoded(self, amounts: Floats, changed: Mask) -> Points:
         point = self._encoding.point(amounts)
-        if not self._anchor:
-            return point
-        return tuple(self._anchor[i] if unmoved >> i & 1 else v for i, v in enumerate(point))
+        if anchor := self._anchor:
+            point = tuple(v if changed >> i & 1 else anchor[i] for i, v in enumerate(point))
+        return self._points(point)
 
     def _points(self, point: Point) -> Points:
         """Nothing constrains the other instances, so any of their points will do."""

@@ -76,6 +76,8 @@ class Moves(NamedTuple):
                 shift += variable.step * (int(amount) if amount.is_integer() else amount)
         if stop.value is None or not isinstance(domain := stop.segment.domain, Interval):
             return stop.value
+        if not (shift or domain.low_open or domain.high_open):
+            return stop.value
         value = stop.value + shift
         return _member(domain, decimal(value) if isinstance(value, float) else whole(value))
 

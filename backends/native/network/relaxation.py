@@ -16,6 +16,7 @@ from .arrays import (
     LOW,
     PIVOTS,
     ROWS,
+    STEPS,
     WEIGHT,
     Circuit,
     Floats,
@@ -41,7 +42,7 @@ def relax(net: Circuit, goal: Goal, proof: Proof, lp: Tableau) -> None:
             lp.reduced[columns] = -1e-12 * (1 + s * 0.6180339887 % 1)
             columns += 1
     lp.reduced[columns - 1], lp.lower[sources], lp.upper[sources] = 1.0, -2.0, 2.0
-    lp.counts[ROWS], lp.counts[COLUMNS], lp.counts[PIVOTS] = 0, columns, 0
+    lp.counts[ROWS], lp.counts[COLUMNS], lp.counts[PIVOTS], lp.counts[STEPS] = 0, columns, 0, 0
     for t in range(units):
         if proof.high[variables + t] > 0:
             form = lp.forms[t, : columns + 1]

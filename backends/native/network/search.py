@@ -10,17 +10,17 @@ import numpy as np
 from xdsl.clock import uncounted
 from xdsl.errors import Refusal
 from xdsl.ir.domains import Point
-from xdsl.ir.forward import exact_outputs
-from xdsl.ir.models import Network
+from xdsl.ir.forward import estimate, exact_outputs
+from xdsl.ir.models import Model, Network
 from xdsl.protocol import Deadline, Mask
 
 from ..target import Margin
 from . import branching
-from .arrays import COUNTS, KEPT, OPEN, Circuit, Floats, Goal, Probe, Proof, Tableau
+from .arrays import COUNTS, KEPT, OPEN, WORK, Circuit, Floats, Goal, Probe, Proof, Tableau
 from .bounds import extent
 from .branching import BOX, DOUBT, FULL, NARROW, PAUSED, PINS, REJECT, RESUME, STUCK
 
-WORK = 20_000_000  # operations between two looks at the clock
+SLICE, LINEAR_SLICE = 50_000_000, 100_000  # operations between two looks at the clock
 MOST_KEPT_BYTES = 1 << 26
 MOST_DOUBTS = 2000
 GRACE = 1.0  # seconds for the last small step, which is taken even if time has run out
@@ -33,28 +33,44 @@ class Kernels:
 
     def __init__(self) -> None:
         self.advance: Callable[..., int] = self._interpret
-        self._credit = 20_000
+        self._credit = 500_000
 
-    def _interpret(self, net: Circuit, *state: object) -> int:
-        *arrays, start, _ = state
-        self._credit -= net.into.size + 20
+    def _interpret(
+        self,
+        net: Circuit,
+        goal: Goal,
+        proof: Proof,
+        probe: Probe,
+        lp: Tableau,
+        start: int,
+        work: int,
+    ) -> int:
+        arguments = net, goal, proof, probe, lp, start, work
+        self._credit -= 10 * net.into.size + 200
         if self._credit > 0 and len(net.concave) == 0:
-            interpreted: Callable[..., int] = branching.advance
-            return interpreted(net, *arrays, start, 4 * (net.into.size + 100))
+            outcome = branching.advance(*arguments)
+            self._credit -= work - lp.counts[WORK]
+            return outcome
         with uncounted():
-            from .compiled import advance
+            from .compiled import load
 
-            advance.compile(tuple(map(advance.typeof_pyval, (net, *state))))  # type: ignore[attr-defined]
-        self.advance = advance
-        return advance(net, *state)
+            self.advance = load(arguments)
+        return self.advance(*arguments)
 
 
 KERNELS = Kernels()
 
 
-def meets(network: Network, margins: Sequence[Margin], point: Point) -> bool:
-    """In exact arithmetic."""
-    outputs = exact_outputs(network, point)
+def meets(model: Model, margins: Sequence[Margin], point: Point) -> bool:
+    """In floats where they leave no doubt, and otherwise exactly."""
+    rough, errors = estimate(model, point)
+    if all(
+        sum(w * rough[i] - 2 * abs(w * errors[i]) for i, w in m.weights) > -m.offset
+        for m in margins
+    ):
+        return True
+    assert isinstance(model.body, Network)
+    outputs = exact_outputs(model.body, point)
     leads = (sum(w * outputs[i] for i, w in m.weights) + m.offset for m in margins)
     return all(lead > 0 if m.strict else lead >= 0 for m, lead in zip(margins, leads, strict=True))
 
@@ -143,7 +159,7 @@ class Search:
         self.run(BOX, quick=True)
         return extent(self.net, self.goal, self.proof, self._lp, len(self.net.concave) + row, 1.0)
 
-    def check(self, pinned: Mask, holds: Callable[[Floats], bool], quick: bool = False) -> int:
+    def check(self, pinned: Mask, holds: Callable[[Floats], object], quick: bool = False) -> int:
         """FOUND, REFUTED, or DOUBT if the point in doubt `holds`. PAUSED if `quick` does not do."""
         self._pins[:] = pinned.to_bytes(len(self._pins), "little")
         outcome = self.run(PINS, quick)
@@ -152,12 +168,13 @@ class Search:
         return outcome
 
     def run(self, start: int, quick: bool = False) -> int:
+        work = 0 if quick else SLICE if len(self.net.concave) else LINEAR_SLICE
         if start == REJECT:
             self._doubts += 1
         while True:
             self.deadline.check()
             outcome = KERNELS.advance(
-                self.net, self.goal, self.proof, self._probe, self._lp, start, 0 if quick else WORK
+                self.net, self.goal, self.proof, self._probe, self._lp, start, work
             )
             if outcome == STUCK or self._doubts > MOST_DOUBTS:
                 raise too_close()

@@ -8,18 +8,18 @@ from __future__ import annotations
 
 from math import inf
 
-from .arrays import COLUMNS, PIVOTS, ROWS, Tableau, add_scaled, crossing
+from .arrays import COLUMNS, PIVOTS, ROWS, STEPS, WORK, Tableau, add_scaled, crossing
 
-OPTIMAL, CUT_OFF = -1, -2
+OPTIMAL, CUT_OFF, SPENT = -1, -2, -3
 TOLERANCE = 1e-10
 
 
 def solve(lp: Tableau, objective: int, cutoff: float) -> int:
-    """OPTIMAL, CUT_OFF if it stalls or cannot reach `cutoff`, or a row that cannot be met."""
+    """OPTIMAL, CUT_OFF if it stalls or falls below `cutoff`, SPENT, or a row that cannot be met."""
     rows, columns = lp.counts[ROWS], lp.counts[COLUMNS]
-    for i in range(rows):
+    for i in range(0 if lp.counts[STEPS] else rows):
         lp.norms[i] = 1.0
-    for _ in range(10 * (rows + columns) + 50):
+    while lp.counts[STEPS] < 10 * (rows + columns) + 50:
         _settle(lp)
         if lp.value[objective] < cutoff:
             break
@@ -34,6 +34,10 @@ def solve(lp: Tableau, objective: int, cutoff: float) -> int:
         if position < 0:
             return row
         _pivot(lp, row, lp.items[position])
+        lp.counts[STEPS] += 1
+        lp.counts[WORK] -= (rows + 10) * columns
+        if lp.counts[WORK] < 0:
+            return SPENT
     return CUT_OFF
 
 
