@@ -185,7 +185,7 @@ def test_completion(dialogue, typed, offered):
 
 
 def test_the_cell_magic_sees_the_notebook(xpl, people, monkeypatch):
-    monkeypatch.setenv("IPYTHONDIR", "ipython")
+    monkeypatch.setenv("IPYTHONDIR", str(Path.cwd()))
     shell = InteractiveShell()
     shell.run_line_magic("load_ext", "xdsl")
     tree = DecisionTreeClassifier().fit(people[["age"]], people.ok)

@@ -161,6 +161,5 @@ def test_only_the_format_that_is_asked_for_is_imported(form):
     script = f"import sys; from xdsl.cli.main import main; {command}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     formats = [name for name in loaded if name.startswith("xdsl.") and name.endswith("_format")]
-    # A run to a file ends with a summary on standard error, which is text.
-    assert {name.rpartition(".")[2] for name in formats} == {f"{form}_format", "text_format"}
+    assert {name.rpartition(".")[2] for name in formats} == {f"{form}_format"}
     assert "pandas" not in loaded

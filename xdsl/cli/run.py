@@ -15,8 +15,8 @@ from xdsl.cli.progress import with_progress
 from xdsl.errors import XplError
 from xdsl.results.records import Result
 from xdsl.results.summary import Summary
+from xdsl.results.tallies import tallies
 from xdsl.results.terminal import Style, error_text
-from xdsl.results.text_format import tallies
 from xdsl.results.wording import row_title
 from xdsl.runner.tasks import rows_of
 
@@ -51,13 +51,19 @@ def main(options: Namespace) -> int:
         cluster=options.cluster,
         start=done,
     )
-    results = _reporting_errors(summary.gathering(with_progress(events, total - done)))
+    certifier = options.certify and spec.certifier(options.certify, options.timeout)
+    certified = certifier.over(events) if certifier else events
+    results = _reporting_errors(summary.gathering(with_progress(certified, total - done)))
     with closing(events), output as file:
         for piece in rendering(form, results, summary, file, spec.source, options.image_shape):
             file.write(piece)
     if to_file or form in ("jsonl", "csv"):
         sys.stdout.flush()
         sys.stderr.writelines(tallies(summary, Style.of(sys.stderr)))
+    if certifier:
+        sys.stdout.flush()
+        print(f"certificates: {certifier.folder.path}", file=sys.stderr)
+        summary.faults |= certifier.faults
     return summary.exit_status
 
 

@@ -98,12 +98,14 @@ def _estimate_network(
     network: Network, point: Point
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     features, slopes, intercepts, piecewise = _plain_columns(network)
+    values = _floats(point)[features]
+    if (missing := np.isnan(values)).any():
+        piecewise, values[missing] = piecewise + np.flatnonzero(missing).tolist(), 0
     if piecewise:
         slopes, intercepts = slopes.copy(), intercepts.copy()
         for index in piecewise:
             _, slopes[index], intercepts[index] = _piece_at(network.columns[index], point)
-    values = np.array([0.0 if v is None else v.numerator / v.denominator for v in point])
-    stretched = slopes * values[features]
+    stretched = slopes * values
     units = stretched + intercepts
     spread = 4 * (np.abs(stretched) + np.abs(intercepts))
     for depth, (weights, biases) in enumerate(network.layers):

@@ -6,52 +6,36 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from xdsl.reports.images import Canvas, pictures
 from xdsl.reports.markup import Content, Markup, folded, joined, table, tag
-from xdsl.reports.reading import changes_of, changes_suffice, confidence_text, outcome_text, ranked
 from xdsl.reports.strips import bars, change_text, changes_table, conditions_table, values_table
+from xdsl.results.reading import changes_of, changes_suffice, ranked, side_by_side
 from xdsl.results.records import Answer, PathRule, Result, Values
-from xdsl.results.wording import claim_text, counted, listed, measure_text, remarks, value_text
+from xdsl.results.wording import (
+    confidence_text,
+    lead,
+    listed,
+    measure_text,
+    outcome_text,
+    predictions_text,
+    remarks,
+    value_text,
+)
 
 LONGEST_TABLE = 40  # more values than this are listed without their ranges
 
 
 def answer_html(result: Result, answer: Answer, canvas: Canvas | None) -> Content:
-    lead, details = _lead(result, answer), list(_details(result, answer))
+    (before, claim, after), details = lead(result, answer), list(_details(result, answer))
     if canvas and (panels := pictures(result, answer, canvas)):
         details = [tag("div.pictures", panels), folded("The values", details)]
     return [
-        tag("p.claim", lead) if lead else None,
+        tag("p.claim", before, tag("b", claim) if claim else None, after)
+        if before or claim
+        else None,
         details,
         (tag("p.path", rule_html(rule)) for rule in answer.rules),
-        _predictions(answer),
+        tag("p.aside", said) if (said := predictions_text(result, answer)) else None,
         (tag("p.caution", remark) for remark in remarks(answer)),
     ]
-
-
-def _lead(result: Result, answer: Answer) -> Content:
-    """What the answer says, up to its details."""
-    claim = tag("b", claim_text(result, answer))
-    match result.kind:
-        case "abduce" if not answer.features:
-            return [claim, ", whatever the features are."]
-        case "abduce":
-            return [claim, ", whatever the other features are, because of:"]
-        case "contrast":
-            names = answer.groups or answer.features or ()
-            what = listed(names) if len(names) <= 5 else counted(len(names), "feature")
-            return [f"Changing {what} can overturn ", claim, ", for example:"]
-        case "attribute":
-            among = counted(answer.explanations or 0, "explanation")
-            return [f"Shares of the {among}{' found so far' * answer.estimate} of ", claim, ":"]
-        case "project" if answer.support is not None:
-            return f"This region holds {counted(answer.support, 'row')} of the table."
-        case "verify":
-            return "A counterexample:"
-    if answer.value is None:
-        return None
-    cost = tag("b", f"{result.asked} = {measure_text(answer.value)}")
-    if result.status == "timeout" and answer.bound is not None:
-        return [cost, f" (proved bound {measure_text(answer.bound)})"]
-    return cost
 
 
 def rule_html(rule: PathRule) -> Content:
@@ -105,14 +89,10 @@ def _shares(shares: Mapping[str, float]) -> Content:
 
 def _side_by_side(instances: Mapping[str, Values]) -> Content:
     """With the features that differ first, and marked."""
-    names = next(iter(instances.values()))
-    cells = {name: [value_text(values[name]) for values in instances.values()] for name in names}
+    apart, shared = side_by_side(instances)
     differing: list[list[Content]] = [
-        [tag("b", name), *(tag("b.moved", cell) for cell in row)]
-        for name, row in cells.items()
-        if len(set(row)) > 1
+        [tag("b", name), *(tag("b.moved", cell) for cell in row)] for name, *row in apart
     ]
-    shared = [[name, *row] for name, row in cells.items() if len(set(row)) == 1]
     if len(shared) <= LONGEST_TABLE:
         return table("sides", [*differing, *shared], ["", *instances])
     return [
@@ -120,14 +100,6 @@ def _side_by_side(instances: Mapping[str, Values]) -> Content:
         tag("p.aside", f"In {listed(instances)}:"),
         _flowed(f"{name} = {text}" for name, text, *_ in shared),
     ]
-
-
-def _predictions(answer: Answer) -> Content:
-    said = (
-        f"{text} = {measure_text(value) if isinstance(value, float) else value}"
-        for text, value in (answer.predictions or {}).items()
-    )
-    return tag("p.aside", f"Then {listed(said)}.") if answer.predictions else None
 
 
 def _flowed(parts: Iterable[Content]) -> Markup:

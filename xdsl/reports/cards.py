@@ -8,9 +8,8 @@ from xdsl.reports.answers import answer_html
 from xdsl.reports.images import Canvas
 from xdsl.reports.markup import Content, Markup, table, tag
 from xdsl.reports.plane import region_plot
-from xdsl.reports.reading import cautions
 from xdsl.results.records import Fault, Result
-from xdsl.results.wording import conflict_text, row_title
+from xdsl.results.wording import cautions, row_title, verdict_text
 
 MORE = "Other answers may exist."
 
@@ -55,22 +54,10 @@ def badge(result: Result) -> Content:
 
 def verdict(result: Result) -> Iterator[Content]:
     """What a status says, where answers do not say it all."""
-    match result.status:
-        case "infeasible":
-            yield tag("p.claim", conflict_text(result))
-            if lines := [
-                (f"{c.file}:{c.line}", tag("code", c.text)) for c in result.conflict or ()
-            ]:
-                yield table("clashes", lines)
-        case "unbounded":
-            yield tag("p.claim", "There is no optimum: ", tag("b", result.asked), " is unbounded.")
-        case "holds":
-            yield tag("p.claim", tag("b", result.asked), " holds.")
-        case "timeout":
-            sound = " What follows is sound, but not proved best or complete."
-            yield tag("p.caution", "Time ran out." + sound * bool(result.answers))
-        case "invalid":
-            yield tag("p.caution", f"Not answered: {result.message}")
+    if text := verdict_text(result):
+        yield tag("p.caution" if result.status in ("timeout", "invalid") else "p.claim", text)
+    if lines := [(f"{c.file}:{c.line}", tag("code", c.text)) for c in result.conflict or ()]:
+        yield table("clashes", lines)
 
 
 def proved_by(proof: str, backend: str) -> str:

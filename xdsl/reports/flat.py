@@ -7,16 +7,9 @@ from itertools import chain
 from typing import TYPE_CHECKING, TypeAlias
 
 from xdsl.errors import XplError
-from xdsl.reports.reading import (
-    cautions,
-    changes_of,
-    changes_suffice,
-    confidence_text,
-    outcome_text,
-    ranked,
-)
+from xdsl.results.reading import changes_of, changes_suffice, ranked
 from xdsl.results.records import Answer, Result, Shown, Values
-from xdsl.results.wording import conflict_text, remarks
+from xdsl.results.wording import cautions, confidence_text, conflict_text, outcome_text, remarks
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -17,10 +17,9 @@ from xdsl.reports.images import Canvas
 from xdsl.reports.listing import Listing
 from xdsl.reports.markup import Content, Markup, streamed, table, tag
 from xdsl.reports.portfolio import Portfolio
-from xdsl.reports.reading import statuses_text
 from xdsl.results.records import Fault, Result
 from xdsl.results.summary import Summary, Tally
-from xdsl.results.wording import counted
+from xdsl.results.wording import counted, statuses_text
 
 FEW = 6  # a query of no more rows than this has them all drawn
 SAMPLE = 2  # and a longer one has this many

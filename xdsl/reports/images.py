@@ -10,7 +10,7 @@ from math import ceil, inf
 
 from xdsl.errors import XplError
 from xdsl.reports.markup import Markup, drawing, figure, tag
-from xdsl.reports.reading import changes_of
+from xdsl.results.reading import changes_of
 from xdsl.results.records import Answer, Extent, Result, Shown, Values
 from xdsl.results.wording import counted
 

@@ -11,10 +11,17 @@ from xdsl.reports.answers import ranking_html, rule_html
 from xdsl.reports.cards import MORE, badge, verdict
 from xdsl.reports.images import Canvas, pictures
 from xdsl.reports.markup import Content, Markup, folded, joined, streamed, table, tag
-from xdsl.reports.reading import cautions, changes_of, changes_suffice, ranked, statuses_text
 from xdsl.reports.strips import change_text, percent
+from xdsl.results.reading import changes_of, changes_suffice, ranked
 from xdsl.results.records import Answer, Result, Values
-from xdsl.results.wording import claim_text, measure_text, remarks, value_text
+from xdsl.results.wording import (
+    cautions,
+    claim_text,
+    measure_text,
+    remarks,
+    statuses_text,
+    value_text,
+)
 
 PART = 500  # rows; a browser lays out only the parts that are unfolded
 UNFOLDED = 100  # a list of no more rows than this is not folded

@@ -11,9 +11,9 @@ from typing import NamedTuple, TypeAlias
 from xdsl.ir.numbers import Number
 from xdsl.reports.axes import Axes, Axis
 from xdsl.reports.markup import Content, Markup, figure, tag
-from xdsl.reports.reading import variable
 from xdsl.reports.scales import Scale, position, scale_of
 from xdsl.reports.strips import keys_of
+from xdsl.results.reading import variable
 from xdsl.results.records import Condition, Extent, Inequality, Membership, Result, Values
 from xdsl.results.wording import listed, value_text
 

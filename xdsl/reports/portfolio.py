@@ -12,12 +12,12 @@ from xdsl.ir.numbers import decimal, plain
 from xdsl.reports.axes import Axes, Axis
 from xdsl.reports.images import Canvas
 from xdsl.reports.markup import Content, Markup, figure, tag
-from xdsl.reports.reading import changes_of, outcome_text, ranked
 from xdsl.reports.scales import Scale
 from xdsl.reports.strips import bars, percent
+from xdsl.results.reading import changes_of, ranked
 from xdsl.results.records import Answer, Extent, Result, Shown
 from xdsl.results.summary import Tally
-from xdsl.results.wording import claim_text, counted, measure_text, value_text
+from xdsl.results.wording import claim_text, counted, measure_text, outcome_text, value_text
 
 COMMONEST = 10
 MOST_BINS = 24

@@ -9,8 +9,8 @@ from math import inf
 from xdsl.ir.domains import Interval, between
 from xdsl.ir.numbers import plain
 from xdsl.reports.markup import Content, Markup, drawing, table, tag
-from xdsl.reports.reading import variable
 from xdsl.reports.scales import position, scale_of
+from xdsl.results.reading import variable
 from xdsl.results.records import Condition, Extent, Inequality, Membership, Scene, Shown, Values
 from xdsl.results.wording import measure_text, value_text
 

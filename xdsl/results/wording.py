@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
 
-from xdsl.results.records import Answer, Mimicry, Result, Shown
+from xdsl.results.records import Answer, Mimicry, PathRule, Result, Shown
 
 
 def value_text(value: Shown) -> str:
@@ -41,6 +42,61 @@ def row_title(query: str, row: int | None, identity: Shown) -> str:
     if row is None:
         return query
     return f"{query}, row {row}" + ("" if identity is None else f" ({identity})")
+
+
+def lead(result: Result, answer: Answer) -> tuple[str, str, str]:
+    """What an answer says, up to its details: the words before its claim, the claim, the rest."""
+    claim = claim_text(result, answer)
+    match result.kind:
+        case "abduce" if not answer.features:
+            return "", claim, ", whatever the features are."
+        case "abduce":
+            return "", claim, ", whatever the other features are, because:"
+        case "contrast":
+            names = answer.groups or answer.features or ()
+            what = listed(names) if len(names) <= 5 else counted(len(names), "feature")
+            return f"Changing {what} can overturn ", claim, ", for example:"
+        case "attribute":
+            among = counted(answer.explanations or 0, "explanation")
+            return f"Shares of the {among}{' found so far' * answer.estimate} of ", claim, ":"
+        case "project" if answer.support is not None:
+            return f"{counted(answer.support, 'row')} of the table:", "", ""
+        case "verify":
+            return "It is violated by this counterexample:", "", ""
+    if answer.value is None:
+        return "", "", ""
+    unproved = result.status == "timeout" and answer.bound is not None
+    bound = f" (proved bound {measure_text(answer.bound or 0)})" * unproved
+    change = ", with no change" * (answer.changes == {})
+    return "", f"{result.asked} = {measure_text(answer.value)}", change + bound
+
+
+def verdict_text(result: Result) -> str:
+    """What a status says, where the answers do not say it all."""
+    match result.status:
+        case "infeasible":
+            return conflict_text(result)
+        case "unbounded":
+            return f"There is no optimum: {result.asked} is unbounded."
+        case "holds":
+            return "It holds."
+        case "timeout":
+            sound = " What follows is sound, but not proved best or complete."
+            return "Time ran out." + sound * bool(result.answers)
+        case "invalid":
+            return f"Not answered: {result.message}"
+    return ""
+
+
+def predictions_text(result: Result, answer: Answer) -> str:
+    """What the models say of the points that were found, and not of those that were given."""
+    given = [f"({name})" for name in result.scene.given if name not in result.open_instances]
+    said = [
+        f"{text} = {measure_text(value) if isinstance(value, float) else value}"
+        for text, value in (answer.predictions or {}).items()
+        if result.kind in ("contrast", "verify") or not any(name in text for name in given)
+    ]
+    return f"Then {listed(said)}." if said else ""
 
 
 def claim_text(result: Result, answer: Answer) -> str:
@@ -80,3 +136,21 @@ def _mimicry_text(mimicry: Mimicry) -> str:
         return text
     real = listed(f"{mimicry.of}({name}) = {label}" for name, label in mimicry.real.items())
     return f"{text} The real model {'agrees' if mimicry.confirmed else 'DISAGREES'}: {real}."
+
+
+def outcome_text(rule: PathRule) -> str:
+    return f"{rule.model}({rule.instance}) = {rule.label}"
+
+
+def confidence_text(rule: PathRule) -> str:
+    return "" if rule.confidence is None else f" (confidence {rule.confidence:.3g})"
+
+
+def cautions(result: Result) -> list[str]:
+    warnings = [f"Warning: {warning}." for warning in result.warnings]
+    return warnings + [f"FAILED: {complaint}." for complaint in result.unmet]
+
+
+def statuses_text(statuses: Counter[str], skipped: int = 0) -> str:
+    counts = [*statuses.most_common(), ("skipped", skipped)]
+    return ", ".join(f"{count:,} {status}" for status, count in counts if count)

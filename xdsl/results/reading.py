@@ -1,11 +1,11 @@
-"""What every report reads out of a result."""
+"""What every rendering reads out of a result."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping
 
-from xdsl.results.records import Answer, PathRule, Result, Scene, Shown
+from xdsl.results.records import Answer, Result, Scene, Shown, Values
+from xdsl.results.wording import value_text
 
 
 def variable(key: str, scene: Scene) -> tuple[str | None, str]:
@@ -28,15 +28,7 @@ def changes_suffice(result: Result, answer: Answer) -> bool:
     """Whether the changes tell the whole story: they lead from a fixed instance to the open one."""
     if result.kind == "contrast":
         return not result.open_instances
-    return bool(answer.changes) and len(result.open_instances) == 1
-
-
-def outcome_text(rule: PathRule) -> str:
-    return f"{rule.model}({rule.instance}) = {rule.label}"
-
-
-def confidence_text(rule: PathRule) -> str:
-    return "" if rule.confidence is None else f" (confidence {rule.confidence:.3g})"
+    return answer.changes is not None and len(result.open_instances) == 1
 
 
 def ranked(shares: Mapping[str, float]) -> list[tuple[str, float]]:
@@ -44,11 +36,8 @@ def ranked(shares: Mapping[str, float]) -> list[tuple[str, float]]:
     return sorted((item for item in shares.items() if item[1]), key=lambda item: -item[1])
 
 
-def cautions(result: Result) -> list[str]:
-    warnings = [f"Warning: {warning}." for warning in result.warnings]
-    return warnings + [f"FAILED: {complaint}." for complaint in result.unmet]
-
-
-def statuses_text(statuses: Counter[str], skipped: int = 0) -> str:
-    counts = [*statuses.most_common(), ("skipped", skipped)]
-    return ", ".join(f"{count:,} {status}" for status, count in counts if count)
+def side_by_side(instances: Mapping[str, Values]) -> tuple[list[list[str]], list[list[str]]]:
+    """A row for each feature with its name and its values: those that differ, and the others."""
+    names = next(iter(instances.values()))
+    rows = [[name, *(value_text(values[name]) for values in instances.values())] for name in names]
+    return [r for r in rows if len(set(r[1:])) > 1], [r for r in rows if len(set(r[1:])) == 1]
