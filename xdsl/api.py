@@ -8,10 +8,12 @@ from hashlib import sha256
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from xdsl.analysis.checker import check
 from xdsl.analysis.memory import Memory
 from xdsl.analysis.names import Report
+from xdsl.certificates.inputs import Inputs
 from xdsl.errors import Source, XplError, did_you_mean, located
 from xdsl.ir import spec as ir
 from xdsl.protocol import Deadline, Emitter
@@ -23,6 +25,9 @@ from xdsl.runner.running import run_row
 from xdsl.runner.surrogates import refitted
 from xdsl.runner.tasks import batches_of, is_skipped, rows_of, task_of
 from xdsl.syntax.files import read_source, statements_of
+
+if TYPE_CHECKING:
+    from xdsl.runner.certifying import Certifier
 
 TARGETS = ("smt", "milp", "clp")
 
@@ -55,6 +60,7 @@ class Spec:
         self.source = source
         self.checked = check(statements, models or {}, data or {}, memory or Memory())
         self._pool = pool or BackendPool()
+        self._inputs = Inputs(source, statements, self.checked, models or {}, data or {})
 
     def queries(self, names: Names = None) -> list[ir.Query]:
         """The named queries, or else all, in the order of the spec."""
@@ -79,6 +85,12 @@ class Spec:
                         rows.given(row)
         report.finish()
 
+    def certifier(self, folder: str | PathLike[str], timeout: float | None = None) -> Certifier:
+        """A step that writes the certificates of a stream of results below `folder`."""
+        from xdsl.runner.certifying import Certifier
+
+        return Certifier(self.checked, self._inputs, Path(folder), timeout)
+
     def stream(
         self,
         query: Names = None,
@@ -89,11 +101,18 @@ class Spec:
         jobs: int = 1,
         cluster: str | None = None,
         start: int = 0,
+        certify: str | PathLike[str] | None = None,
     ) -> Generator[Result | Skipped]:
         """Each result as soon as it is ready, in the order of the queries and then of the rows.
 
         The first `start` of them are left out.
         """
+        if certify is not None:
+            where: dict[str, Any] = {"jobs": jobs, "cluster": cluster, "start": start}
+            events = self.stream(query, backend=backend, solver=solver, timeout=timeout, **where)
+            with closing(events):
+                yield from self.certifier(certify, timeout).over(events)
+            return
         if jobs < 1:
             raise XplError("the number of jobs must be 1 or more")
         batches = batches_of(self.queries(query), start)
@@ -121,10 +140,17 @@ class Spec:
         timeout: float | None = None,
         jobs: int = 1,
         cluster: str | None = None,
+        certify: str | PathLike[str] | None = None,
     ) -> Results:
         """All the results. An error is raised, unless it spoils just one row of several."""
         events = self.stream(
-            query, backend=backend, solver=solver, timeout=timeout, jobs=jobs, cluster=cluster
+            query,
+            backend=backend,
+            solver=solver,
+            timeout=timeout,
+            jobs=jobs,
+            cluster=cluster,
+            certify=certify,
         )
         results = Results(events, self.source)
         for result in results:

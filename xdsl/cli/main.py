@@ -108,6 +108,7 @@ def _parser() -> argparse.ArgumentParser:
     solves(run)
 
     shares_work(run)
+    run.add_argument("--certify", type=Path, metavar="DIR", help="write proofs for z3 to re-check")
     run.add_argument("--resume", action="store_true", help="carry on an interrupted JSONL output")
 
     compile_ = command("compile", "compile", "write a spec's problems for an outside solver")

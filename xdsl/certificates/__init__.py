@@ -1,0 +1,1 @@
+"""States each result as SMT-LIB obligations, which another solver can re-check."""
