@@ -28,7 +28,8 @@ def kernel(function: F) -> F:
 def entry(function: F) -> F:
     """Compile a function that Python calls, and keep it on disk with all that it calls.
 
-    numba uses the user's cache folder where this one is read-only.
+    numba uses the user's cache folder where this one is read-only. Every call must pass the types
+    of the first, array layouts included: checking them would cost more than a small search.
     """
     # numba watches only the function's own file, so its name vouches for those beside it.
     folder = Path(function.__code__.co_filename).parent
@@ -38,11 +39,14 @@ def entry(function: F) -> F:
     with suppress(RuntimeError):  # no folder is writable, so each run compiles
         compiled.enable_caching()
 
+    loaded: Callable[..., object] | None = None
+
     def call(*arguments: object) -> object:
-        if not compiled.overloads:
+        nonlocal loaded
+        if loaded is None:
             with uncounted(), event.install_listener("numba:compile", _Announcer(compiled)):
-                compiled.compile(tuple(map(typeof, arguments)))
-        return compiled(*arguments)
+                loaded = compiled.compile(tuple(map(typeof, arguments)))
+        return loaded(*arguments)
 
     return cast(F, call)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from itertools import count
+from itertools import combinations, count, product
 from math import inf, nextafter
 from random import Random
 
@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 from conformance import Trial, agrees, assert_valid, conforms, random_trial
 from generators import random_distance, random_features, random_point, random_target
+from numba import typeof
 
+from xdsl.backends.native.ensemble import search
 from xdsl.backends.native.ensemble.engine import open_session
 from xdsl.backends.native.target import Target, target_of
 from xdsl.backends.smt.backend import create as smt
@@ -283,3 +285,42 @@ def test_what_it_cannot_take_is_refused():
             solve(refused)
     with pytest.raises(Refusal):
         Engine().open(problem, Deadline()).require(Predicts(model, "CE", frozenset()))
+
+
+def test_the_types_of_the_kernel_never_vary(monkeypatch):
+    """The compiled code trusts the types of its arguments."""
+    signatures, descend = set(), search.descend
+
+    def spy(*arguments):
+        signatures.add(tuple(map(typeof, arguments)))
+        return descend(*arguments)
+
+    monkeypatch.setattr(search, "descend", spy)
+    for seed, shape in product(range(6), ["explain", "contrast", "score"]):
+        conforms(Engine(), forest_trial(seed, shape, size=3))
+    solve(line(regressor([1.0]), between(0, 1), 1))
+    assert len(signatures) == 1
+
+
+def test_a_long_search_pauses_for_the_deadline_and_resumes():
+    """Every edge of a complete graph pays 1 if it is cut. The relaxation would cut them all."""
+    size = 14
+    edges = [
+        (a, 0.5, False, (b, 0.5, False, [0.0], [1.0]), (b, 0.5, False, [1.0], [0.0]))
+        for a, b in combinations(range(size), 2)
+    ]
+    box = (between(0, 1),) * size
+    features = tuple(Feature(f"f{f}", "real", domain) for f, domain in enumerate(box))
+    model = regressor(*edges, base=-((size / 2) ** 2))
+    cut = scaled(Output(model, "CE", 0), -1)
+    beyond = Problem(features, {"CE": box}, (Constraint(Compare(cut, "<")),))
+    with pytest.raises(OutOfTime):
+        Engine().open(beyond, Countdown(1)).check()
+    assert isinstance(Engine().open(beyond, Deadline()).check(), Refuted)
+    assert solve(Problem(features, {"CE": box}, objective=cut)).bound == 0
+
+
+def test_a_point_beyond_a_huge_threshold_is_beyond_it_as_a_float():
+    problem = line(regressor((0, 1e300, False, [-1.0], [1.0])), between(-inf, inf), 0, "l0")
+    assert_valid(problem, solve(problem).points)
+    assert_valid(problem, Engine().open(problem, Deadline()).check().points())
