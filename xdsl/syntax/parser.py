@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
@@ -23,16 +25,21 @@ _OPERATORS = frozenset(
 )
 
 
-@cache
+@lru_cache(maxsize=1)
 def _lark() -> Lark:
     folder = Path(str(files("xdsl.grammar")))
+    # The cache is a pickle, so it must not go to Lark's default, the shared temporary folder.
+    cache = folder / "__pycache__"
+    with suppress(OSError, RuntimeError):
+        if not os.access(folder, os.W_OK):
+            cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "xpl"
+        cache.mkdir(parents=True, exist_ok=True)
     return Lark(
         (folder / "xpl.lark").read_text(encoding="utf-8"),
         parser="lalr",
         lexer="basic",
         propagate_positions=True,
-        # Not the shared temporary folder, Lark's default: the cache is a pickle.
-        cache=str(folder / "__pycache__" / "xpl.lark.cache"),
+        cache=str(cache / "xpl.lark.cache"),
     )
 
 
