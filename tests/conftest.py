@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
 
@@ -10,6 +11,30 @@ from xdsl.cli.main import main
 # Tests run side by side, so each keeps to one thread.
 for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
     os.environ.setdefault(variable, "1")
+
+
+PROGRAMS = "swipl", "glpsol", "pgrep", "git"
+
+
+def needs(program):
+    """Outside CI, a test is skipped for lack of a system program."""
+    if not shutil.which(program) and not os.environ.get("CI"):
+        pytest.skip(f"{program} is not installed")
+
+
+def pytest_runtest_setup(item):
+    if "clp" in item.nodeid:
+        needs("swipl")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except FileNotFoundError as error:
+        if error.filename in PROGRAMS:
+            needs(error.filename)
+        raise
 
 
 class Ran(NamedTuple):

@@ -83,18 +83,18 @@ def test_use_includes_once_and_paths_start_from_the_naming_file(tmp_path):
     assert xdsl.load(tmp_path / "q.xpl").run()[0].value == 4
 
 
-def test_an_optimum_that_is_not_attained_is_shown_just_inside_with_few_digits():
-    for backend in "auto", "smt", "milp", "clp":
-        (result,) = xdsl.parse("""
-            feature income: real in 0..200000
-            instance F = {income: 40000}
-            instance CE where CE.income > 60000
-            query q: minimize l1(F, CE)
-        """).run(backend=backend)
-        (answer,) = result.answers
-        assert answer.changes == {"CE.income": (40000, 60000.1)}
-        assert answer.bound == pytest.approx(0.1, abs=1e-9)
-        assert answer.bound < answer.value <= answer.bound + 1e-6
+@pytest.mark.parametrize("backend", ["auto", "smt", "milp", "clp"])
+def test_an_optimum_that_is_not_attained_is_shown_just_inside_with_few_digits(backend):
+    (result,) = xdsl.parse("""
+        feature income: real in 0..200000
+        instance F = {income: 40000}
+        instance CE where CE.income > 60000
+        query q: minimize l1(F, CE)
+    """).run(backend=backend)
+    (answer,) = result.answers
+    assert answer.changes == {"CE.income": (40000, 60000.1)}
+    assert answer.bound == pytest.approx(0.1, abs=1e-9)
+    assert answer.bound < answer.value <= answer.bound + 1e-6
 
 
 def test_an_equation_without_a_decimal_solution():

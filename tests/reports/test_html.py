@@ -83,7 +83,7 @@ def test_every_kind_and_status_says_its_piece(loan):
     expected = {
         "why": ["bank(F) = deny", "income50", "debt20", "Proved exactly by the native back end"],
         "wide": ["income <= 79", "F: 50"],
-        "codes": ["because of:money"],
+        "codes": ["because:money"],
         "other": ["can overturn bank(F) = deny", "Then bank(F) = approve"],
         "shares": ["100%", "In none: lease and years"],
         "path": ["then bank(F) = deny"],

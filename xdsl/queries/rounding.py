@@ -140,10 +140,8 @@ class Tidying:
         up, down = 10 ** max(0, -exponent), 10 ** max(0, exponent)
         steps, rest = divmod(value.numerator * up, unit := value.denominator * down)
         origin = self._origin(var, points)
-        if origin is None or not unit < 1000 * rest < 999 * unit:
-            upward = 2 * rest > unit
-        else:  # a change that goes a little further is likelier to keep its effect
-            upward = value > origin
+        # A change that goes a little further is likelier to keep its effect.
+        upward = 2 * rest > unit if origin is None else value > origin
         domain = self.problem.boxes[var.instance][var.feature]
         for step in (0,) if not rest else (1, 0) if upward else (0, 1):
             if (neighbour := divide((steps + step) * down, up)) in domain:
