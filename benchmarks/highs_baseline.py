@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from math import inf
+from time import monotonic
 from typing import Any, Literal, TypeAlias
 
 import highspy
@@ -22,8 +23,8 @@ class HighsBaseline:
     """Answers questions about the class that `classifier` predicts for a row.
 
     With a `norm` it finds closest contrasts, and without one explanations. `steps` gives, for each
-    whole-number feature, how many steps make up its range. A solve that takes longer than
-    `time_limit` seconds raises TimeoutError.
+    whole-number feature, how many steps make up its range. A question that takes longer
+    than `time_limit` seconds raises TimeoutError.
     """
 
     def __init__(
@@ -38,9 +39,10 @@ class HighsBaseline:
             weights, biases = self._layers.pop()
             self._layers.append((np.hstack([0 * weights, weights]), np.append(0.0, biases)))
         self._highs = highs = highspy.Highs()
-        options = {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0, "time_limit": time_limit}
+        options = {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0}
         for option, value in options.items():
             highs.setOptionValue(option, value)
+        self._time_limit, self._end = time_limit, inf
         self._count = len(self._layers[0][0])
         self._inputs = [highs.addVariable(0, 1) for _ in range(self._count)]
         for feature, count in (steps or {}).items():
@@ -131,6 +133,8 @@ class HighsBaseline:
         return int(self._highs.getNumRow()) - 1
 
     def _oppose(self, row: Vector) -> None:
+        """Begin a question about the row's class."""
+        self._end = monotonic() + self._time_limit
         units = row
         for depth, (weights, biases) in enumerate(self._layers):
             units = (np.maximum(units, 0) if depth else units) @ weights + biases
@@ -144,6 +148,9 @@ class HighsBaseline:
         highs, low, high = self._highs, np.zeros(self._count), np.ones(self._count)
         low[list(kept)] = high[list(kept)] = row[list(kept)]
         highs.changeColsBounds(self._count, np.arange(self._count, dtype=np.int32), low, high)
+        if (remaining := self._end - monotonic()) <= 0:
+            raise TimeoutError("HiGHS ran out of time")
+        highs.setOptionValue("time_limit", remaining)
         highs.run()
         match highs.getModelStatus():
             case highspy.HighsModelStatus.kOptimal:

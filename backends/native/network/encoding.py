@@ -14,9 +14,9 @@ from xdsl.ir.models import Network
 
 from ..target import Margin
 from .arrays import Circuit, Floats
-from .cells import MOST_UPDATES
 from .moves import Moves, Stop
 
+ROUNDOFF = 8 * 2.0**-53  # for each term of a sum, which is formed a few times over on its way
 MOST_ENTRIES = 20_000_000  # of a dense tableau
 
 
@@ -85,9 +85,7 @@ class Encoding:
             outof=outof,
             bias=bias,
             size=np.concatenate(size),
-            roundoff=2.0**-53
-            * 8
-            * (sources + len(bias) + len(self.network.columns) + MOST_UPDATES),
+            roundoff=ROUNDOFF * (sources + len(bias) + len(self.network.columns) + 16),
             reads=reads,
             feeds=feeds,
             concave=concave,

@@ -17,8 +17,9 @@ from ..cost import cost_of
 from ..target import Margin, Target
 from .arrays import Circuit, Floats, Goal
 from .branching import FOUND, REFUTED
+from .cells import MOST_UPDATES
 from .descent import Descent
-from .encoding import Encoding
+from .encoding import ROUNDOFF, Encoding
 from .moves import moves_of
 from .objectives import Effort, Score, effort_of, score_of
 from .search import ALWAYS, Search, meets, reaching
@@ -36,6 +37,7 @@ def _encoding(network: Network, box: Box) -> Encoding:
 @lru_cache(maxsize=128)
 def _prepared(encoding: Encoding, margins: tuple[Margin, ...]) -> tuple[Circuit, Goal]:
     net = encoding.circuit(margins or (ALWAYS,))
+    net = net._replace(roundoff=net.roundoff + ROUNDOFF * MOST_UPDATES)
     return net, reaching(net, len(margins) or 1)
 
 

@@ -18,7 +18,7 @@ from xdsl.ir.models import Network
 from xdsl.ir.numbers import Number, decimal, magnitude, whole
 
 NUDGE = Fraction(1, 10**9)  # of a segment's width: how near a point goes to an open end
-MOST_STEPS = 10**12  # a finer grid is searched as if continuous, and its points are rounded
+MOST_STEPS = 10**9  # a finer grid is searched as if continuous, and its points are rounded
 
 
 class Line(NamedTuple):

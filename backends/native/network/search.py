@@ -162,6 +162,7 @@ class Search:
     def check(self, pinned: Mask, holds: Callable[[Floats], object], quick: bool = False) -> int:
         """FOUND, REFUTED, or DOUBT if the point in doubt `holds`. PAUSED if `quick` does not do."""
         self._pins[:] = pinned.to_bytes(len(self._pins), "little")
+        self._doubts = 0
         outcome = self.run(PINS, quick)
         while outcome == DOUBT and not holds(self.point):
             outcome = self.run(REJECT)
@@ -169,13 +170,12 @@ class Search:
 
     def run(self, start: int, quick: bool = False) -> int:
         work = 0 if quick else SLICE if len(self.net.concave) else LINEAR_SLICE
-        if start == REJECT:
-            self._doubts += 1
         while True:
             self.deadline.check()
             outcome = KERNELS.advance(
                 self.net, self.goal, self.proof, self._probe, self._lp, start, work
             )
+            self._doubts += outcome == DOUBT
             if outcome == STUCK or self._doubts > MOST_DOUBTS:
                 raise too_close()
             if outcome == FULL:
