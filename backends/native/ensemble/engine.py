@@ -7,7 +7,6 @@ from math import inf
 
 import numpy as np
 
-from xdsl.errors import Refusal
 from xdsl.ir.domains import Point, Points
 from xdsl.ir.formulas import BARE, Formula, Output, Sum
 from xdsl.ir.models import Ensemble
@@ -15,6 +14,7 @@ from xdsl.ir.problem import Problem
 from xdsl.protocol import Deadline, Found, Mask, Optimum, Refuted, Session
 
 from ..cost import cost_of
+from ..refusals import refusal
 from ..target import Margin, Target
 from .axes import sample
 from .distances import Ruler
@@ -67,7 +67,7 @@ class EnsembleSession(Session):
         return self._closest(objective)
 
     def require(self, formula: Formula) -> None:
-        raise Refusal("the native engine cannot add a constraint to a search of an ensemble")
+        raise refusal("cannot add a constraint to a search of an ensemble")
 
     @cached_property
     def _searches(self) -> list[Search]:
@@ -89,7 +89,7 @@ class EnsembleSession(Session):
         cost, instance = cost_of(objective, len(self._box)), self._target.instance
         other = self._problem.boxes[cost.right if cost.left == instance else cost.left]
         if (cost.left == instance) == (cost.right == instance) or not all(d.fixed for d in other):
-            raise Refusal("the native engine measures an ensemble's input from a fixed instance")
+            raise refusal("measures an ensemble's input from a fixed instance")
         ruler = Ruler(self._forest, self._region, cost, tuple(domain.pick() for domain in other))
         if (best := cheapest(self._searches, ruler.costs())) is None:
             return Refuted()
@@ -107,7 +107,7 @@ class EnsembleSession(Session):
             if term.model is target.model and term.instance == target.instance
         )
         if len(weights) < len(objective.parts):
-            raise Refusal("the native engine takes one ensemble on one open instance")
+            raise refusal("takes one ensemble on one open instance")
         score = Margin(weights, objective.constant, strict=False)
         best = lowest(forest, target.alternatives, self._free_costs, score, self._deadline)
         if best is None:

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xdsl.errors import Refusal
 from xdsl.ir.domains import Box, Choice, Domain
 from xdsl.ir.forward import exact_outputs
 from xdsl.ir.models import Ensemble
 from xdsl.ir.numbers import Number, magnitude
 
+from ..refusals import refusal
 from ..target import Margin
 from .axes import Axis, sample
 from .kernels.arrays import (
@@ -48,7 +48,7 @@ class Region(NamedTuple):
 class Forest:
     def __init__(self, body: Ensemble, categories: tuple[int | None, ...]) -> None:
         if body.slopes:
-            raise Refusal("the native engine does not take trees with linear leaves")
+            raise refusal("does not take trees with linear leaves")
         self.body = body
         by_set = np.zeros(len(body.feature), bool)
         by_set[list(body.categories)] = True

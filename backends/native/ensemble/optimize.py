@@ -17,7 +17,7 @@ from .search import Search, lead
 
 CLOSE = 0.7  # once the bound is this share of the best cost, go for the proof
 CLOSE_IN_LINF = 0.9
-NEAR = Fraction(1, 1000)
+NEAR = Fraction(1, 1000)  # the same for a score, as a share of its span
 SAFETY = 1 - Fraction(1, 10**9)  # covers the rounding of a bound that was proved in floats
 
 
