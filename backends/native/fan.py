@@ -25,10 +25,14 @@ def sole_call(formula: Formula) -> tuple[Model, str] | None:
     """The model and the instance, if the formula reads nothing but what that one call gives."""
     if isinstance(formula, Predicts):
         return formula.model, formula.instance
-    if all(isinstance(n, And | Or | Compare | Sum | Output | Predicts) for n in walk(formula)):
-        calls = calls_in(formula)
-        return calls[0] if len(calls) == 1 else None
-    return None
+    calls = calls_alone(formula)
+    return calls[0] if len(calls) == 1 else None
+
+
+def calls_alone(formula: Formula) -> tuple[tuple[Model, str], ...]:
+    """Its calls, if the formula reads nothing but what they give."""
+    alone = all(isinstance(n, And | Or | Compare | Sum | Output | Predicts) for n in walk(formula))
+    return calls_in(formula) if alone else ()
 
 
 class Fan:

@@ -35,23 +35,22 @@ class Target:
 
 @lru_cache(maxsize=256)
 def target_of(formulas: tuple[Formula, ...]) -> Target:
-    calls = calls_in(*formulas)
-    if len(calls) != 1:
-        raise Refusal("the native engine takes one ensemble or network on one open instance")
-    return Target(*calls[0], tuple(_alternatives(And(formulas))))
+    """For formulas that read nothing but what one call gives."""
+    (call,) = calls_in(*formulas)
+    return Target(*call, tuple(alternatives_of(And(formulas))))
 
 
-def _alternatives(formula: Formula) -> list[tuple[Margin, ...]]:
+def alternatives_of(formula: Formula) -> list[tuple[Margin, ...]]:
     match formula:
         case Or(parts):
-            return [margins for part in parts for margins in _alternatives(part)]
+            return [margins for part in parts for margins in alternatives_of(part)]
         case And(parts):
-            choices = [_alternatives(part) for part in parts]
+            choices = [alternatives_of(part) for part in parts]
             if prod(map(len, choices)) <= MOST_ALTERNATIVES:
                 return [tuple(chain(*choice)) for choice in product(*choices)]
         case Compare(term, "=" | "!=" as op):
             sides = tuple(Compare(scaled(term, s), "<=" if op == "=" else "<") for s in (1, -1))
-            return _alternatives(And(sides) if op == "=" else Or(sides))
+            return alternatives_of(And(sides) if op == "=" else Or(sides))
         case Compare(term, op):
             weights = tuple((t.index, -w) for t, w in term.parts if isinstance(t, Output))
             if len(weights) == len(term.parts):
