@@ -282,3 +282,16 @@ def test_a_damaged_tree_is_refused_before_it_predicts(field, value, message):
     model[-1].tree_.__getstate__()["nodes"][field][0] = value
     with pytest.raises(XplError, match=message):
         convert(model)
+
+
+@pytest.mark.parametrize(
+    "estimator", [tree.DecisionTreeClassifier(random_state=0), ensemble.ExtraTreesClassifier(**FEW)]
+)
+def test_trees_behind_a_sparse_encoding_take_no_missing_number(estimator):
+    encoding = make_column_transformer(
+        (pre.OneHotEncoder(), TEXTS), (pre.StandardScaler(), NUMBERS), sparse_threshold=1
+    )
+    pipeline, frame = fit(encoding, estimator)
+    assert_same(saved := convert(pipeline), pipeline, frame)
+    with pytest.raises(XplError, match="takes no missing value"):
+        bind(saved, "m", features_of(frame.assign(**{NUMBERS[0]: frame[NUMBERS[0]].shift()})))

@@ -10,12 +10,14 @@ from weakref import finalize
 
 from xdsl.clock import uncounted
 from xdsl.errors import Refusal, XplError, did_you_mean
-from xdsl.ir.formulas import Formula
+from xdsl.ir.formulas import Formula, calls_in
+from xdsl.ir.models import DecisionTree
 from xdsl.ir.paths import only_trees
 from xdsl.ir.problem import Problem
 from xdsl.protocol import Backend, Deadline, Found, Mask, Optimum, Refuted, Session, Unbounded
 
 BACKENDS = ("auto", "native", "smt", "milp", "clp")
+LARGEST_TREE_FOR_Z3 = 100  # nodes
 Reply = TypeVar("Reply")
 
 
@@ -141,8 +143,7 @@ class _Relay(Session):
                     raise
                 self.close()
                 del self._chain[0]
-                # Exact arithmetic is quick on single trees, and z3 loads far sooner than CVXPY.
-                if self._chain == ["milp", "smt"] and only_trees(self._problem):
+                if self._chain == ["milp", "smt"] and _suits_z3(self._problem):
                     del self._chain[0]
 
     def _start(self) -> Session:
@@ -153,3 +154,10 @@ class _Relay(Session):
         if self._credited and name != "native":
             solver.backend = name
         return session
+
+
+def _suits_z3(problem: Problem) -> bool:
+    """z3 is exact and loads far sooner than CVXPY, but it optimizes slowly over large trees."""
+    bodies = [model.body for model, _ in calls_in(*problem.formulas)]
+    nodes = sum(len(body.nodes) for body in bodies if isinstance(body, DecisionTree))
+    return only_trees(problem) and (problem.objective is None or nodes <= LARGEST_TREE_FOR_Z3)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from math import nan
 from typing import Any
 
@@ -10,7 +11,7 @@ from xdsl.errors import XplError
 from xdsl.loaders.models import lightgbm_format, scikit, xgboost_format
 from xdsl.loaders.models.comparing import compare
 from xdsl.loaders.models.preprocessing import Matrix, kind_of, transformed
-from xdsl.loaders.models.saved import DAMAGE, Predictor, SavedModel, within_limit
+from xdsl.loaders.models.saved import DAMAGE, Predictor, SavedModel, Trees, within_limit
 from xdsl.loaders.models.steps import Derived, Fill
 
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
@@ -80,7 +81,10 @@ def _predictor(estimator: Any, matrix: Matrix) -> Predictor:
     elif kind in _LIGHTGBM:
         found = lightgbm_format.predictor(_lightgbm_text(estimator), matrix.columns)
     else:
-        return scikit.predictor(estimator, matrix.columns)
+        found = scikit.predictor(estimator, matrix.columns)
+        if matrix.sparse and isinstance(found.body, Trees):  # they route NaN only if it is dense
+            found = found._replace(body=replace(found.body, takes_missing=False))
+        return found
     return found._replace(classes=scikit.classes_of(estimator) or found.classes)
 
 
