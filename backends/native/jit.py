@@ -17,12 +17,12 @@ from xdsl.clock import uncounted
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without reference counts, passing a tuple of arrays is free, and compiling is much quicker.
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
     """Compile a function that only other kernels call."""
-    return cast(F, njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, njit(no_cpython_wrapper=True, **OPTIONS)(function))
 
 
 def entry(function: F) -> F:
@@ -35,7 +35,7 @@ def entry(function: F) -> F:
     folder = Path(function.__code__.co_filename).parent
     sources = b"".join(map(Path.read_bytes, [Path(__file__), *sorted(folder.glob("*.py"))]))
     function.__qualname__ += f"_{crc32(sources):08x}"
-    compiled = njit(**_OPTIONS)(function)
+    compiled = njit(**OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable, so each run compiles
         compiled.enable_caching()
 

@@ -289,3 +289,9 @@ assert "numba" not in sys.modules
     here = Path(__file__).parent
     path = f"import sys; sys.path[:0] = {[str(here), str(here.parent)]!r}"
     subprocess.run([sys.executable, "-c", path + program], check=True)
+
+
+def test_an_anchor_at_the_top_of_a_real_range_stays_there():
+    dense = Dense((1, 4, 2))
+    dense.point = (TOP,)
+    assert dense.abduce() == dense.baseline().abduce(np.ones(1))

@@ -23,7 +23,7 @@ from ..target import Margin, Target
 from .arrays import Floats, Goal
 from .branching import BOX, DOUBT, FOUND, REFUTED, REJECT, RESUME
 from .objectives import Effort, Score
-from .search import ALWAYS, CLEAR, GRACE, Search, meets, reaching, too_close
+from .search import ALWAYS, CLEAR, GRACE, Search, clearances, meets, reaching, too_close
 
 SHARES = 1 / 16, 1 / 8, 1 / 4, 0.4, 0.6, 0.8  # of the first point's cost
 REBOX = 0.9  # a budget that falls to this share is worth new bounds on the units
@@ -49,7 +49,7 @@ class Way:
         self.sizes = net.size[len(net.concave) :]
         least, _, clear, price = self.reaching
         graded = np.isinf(least)
-        clear = np.where(graded, (CLEAR + 8 * net.roundoff) * self.sizes, clear)
+        clear = np.where(graded, clearances(net), clear)
         self.saving = Goal(least.copy(), graded, clear, price.copy())
 
     def candidate(self) -> Candidate:

@@ -45,7 +45,7 @@ class Encoding:
 
     def amounts(self, point: Point) -> Floats:
         pairs = zip(self.features, point, strict=True)
-        return np.array([amount for moves, value in pairs for amount in moves.amounts(value)])
+        return np.array([a for moves, value in pairs for a in moves.amounts(value)], np.float64)
 
     def circuit(self, margins: Sequence[Margin], more: Rows | None = None) -> Circuit:
         """Its rows are the margins, then `more`, and then those that allow one move a feature."""

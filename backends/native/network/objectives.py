@@ -46,9 +46,8 @@ class Effort:
         """How far each variable can go. `budget` is rounded up by more than these sums can err."""
         encoding, (weights, constants) = self.encoding, self.rows
         room = np.maximum(constants + budget, 0.0) + 1e-300
-        high: Floats = np.minimum(
-            encoding.top, 1 / np.maximum((weights / -room).max(axis=1), 1e-300)
-        )
+        shares = (weights / -room).max(axis=1, initial=1e-300)
+        high: Floats = np.minimum(encoding.top, 1 / shares)
         np.floor(high, out=high, where=encoding.whole)
         high[1:] *= encoding.leads[1:] | (high[:-1] > 0)
         return high
@@ -74,9 +73,8 @@ def effort_of(network: Network, box: Box, cost: Cost, origin: Point) -> Effort:
         constant += l1 * float(home.difference) + l0 * home.changed
         rises = [float(_rise(features[i], it, cost.scales[i], origin[i])) for it in variables]
         for variable, rise in zip(variables, rises, strict=True):
-            prices.append(
-                l1 * rise + l0 * (variable.stop.changed - home.changed) * (not variable.step)
-            )
+            counted = 0 if variable.step else variable.stop.changed - home.changed
+            prices.append(l1 * rise + l0 * counted)
         if cost.peaked[i] and variables:
             weights[encoding.starts[i] : encoding.starts[i + 1], peaked.index(i)] = rises
     peaks = [float(features[i].home.difference) for i in peaked]

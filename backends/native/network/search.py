@@ -52,10 +52,9 @@ class Kernels:
             self._credit -= work - lp.counts[WORK]
             return outcome
         with uncounted():
-            from .compiled import load
-
-            self.advance = load(arguments)
-        return self.advance(*arguments)
+            from .compiled import advance
+        self.advance = advance
+        return advance(*arguments)
 
 
 KERNELS = Kernels()
@@ -79,13 +78,16 @@ def too_close() -> Refusal:
     return Refusal("the network's margin is too near 0 for the native engine to decide")
 
 
+def clearances(net: Circuit) -> Floats:
+    return (CLEAR + 8 * net.roundoff) * net.size[len(net.concave) :]
+
+
 def reaching(net: Circuit, margins: int, ignored: int = 0) -> Goal:
     """The goal of meeting the first rows by as much as can be, heedless of the next `ignored`."""
-    sizes = net.size[len(net.concave) :]
-    graded = np.arange(len(sizes)) < margins
-    least = np.zeros(len(sizes))
+    rows = len(net.bias) - len(net.concave)
+    graded, least = np.arange(rows) < margins, np.zeros(rows)
     least[margins : margins + ignored] = -inf
-    clear = np.where(graded, (CLEAR + 8 * net.roundoff) * sizes, -CLEAR / 10)
+    clear = np.where(graded, clearances(net), -CLEAR / 10)
     return Goal(least, graded, clear, np.append(np.zeros(len(net.top)), inf))
 
 
