@@ -9,7 +9,7 @@ from math import ceil, floor, inf
 from typing import Literal, NamedTuple, TypeAlias
 
 from xdsl.errors import Span
-from xdsl.ir.numbers import Bound, Number, whole
+from xdsl.ir.numbers import Bound, Number, compare, magnitude, printable, whole
 
 Label: TypeAlias = str | int | float | bool  # a category or a class, as the user knows it
 Value: TypeAlias = Number | None  # a number, the position of a category, or missing
@@ -77,8 +77,8 @@ class Interval:
         if value is None:
             return self.missing
         return (
-            (self.low < value if self.low_open else self.low <= value)
-            and (value < self.high if self.high_open else value <= self.high)
+            compare(value, self.low) >= self.low_open  # it is whole, so above 0 is at least 1
+            and -compare(value, self.high) >= self.high_open
             and (self.grid is None or (value - self.grid.origin) % self.grid.step == 0)
         )
 
@@ -105,6 +105,18 @@ class Interval:
 
     def only(self, value: Value) -> Interval:
         return ONLY_MISSING if value is None else Interval(value, value, grid=self.grid)
+
+    def meant(self, typed: Number) -> Number:
+        """The step or the bound, such as 1/3, that `typed` is as near to as floats get, if any."""
+        if typed in self:
+            return typed
+        steps = (self.grid.at_most(typed), self.grid.at_least(typed)) if self.grid else ()
+        for exact in *steps, self.low, self.high:
+            if isinstance(exact, float) or printable(exact):
+                continue
+            if magnitude(exact - typed) * 2**51 <= magnitude(exact):
+                return exact
+        return typed
 
     def pick(self) -> Value:
         """A member with few digits, missing only if there is no other."""
@@ -229,11 +241,11 @@ def find_label(labels: Sequence[Label], wanted: Label) -> int | None:
     """The position of a category or class. `1`, `1.0` and `"1"` name the same one."""
     if wanted in labels:
         return labels.index(wanted)
-    spellings = [_spelling(label) for label in labels]
-    return spellings.index(_spelling(wanted)) if _spelling(wanted) in spellings else None
+    keys = [label_key(label) for label in labels]
+    return keys.index(label_key(wanted)) if label_key(wanted) in keys else None
 
 
-def _spelling(label: Label) -> str:
+def label_key(label: Label) -> str:
     if isinstance(label, bool) or label in ("True", "False", "TRUE", "FALSE"):
         return str(label).lower()
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)

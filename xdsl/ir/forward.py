@@ -5,6 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 from functools import lru_cache
 from math import lcm, nan
+from operator import truediv
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,7 @@ def exact_outputs(body: Ensemble | Network, point: Point) -> list[Number]:
 
 
 def _floats(point: Point) -> NDArray[np.float64]:
-    return np.array([nan if v is None else v.numerator / v.denominator for v in point])
+    return np.array([nan if v is None else truediv(*v.as_integer_ratio()) for v in point])
 
 
 def _leaves(ensemble: Ensemble, values: NDArray[np.float64]) -> NDArray[np.int32]:

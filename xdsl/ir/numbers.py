@@ -25,6 +25,14 @@ def magnitude(number: Number) -> Number:
     return -number if number < 0 else number
 
 
+def compare(number: Number, bound: Bound) -> int | float:
+    """Something with the sign of number - bound, several times faster than fractions compare."""
+    if isinstance(bound, float):
+        return -bound
+    (a, b), (c, d) = number.as_integer_ratio(), bound.as_integer_ratio()
+    return a * d - c * b
+
+
 def divide(dividend: Number, divisor: Number) -> Number:
     return whole(Fraction(dividend, divisor))
 
@@ -39,7 +47,8 @@ def decimal(value: float) -> Number:
 
 def printable(number: Number) -> bool:
     """Whether JSON shows the number without loss."""
-    return number.denominator == 1 or decimal(float(number)) == number
+    top, bottom = ratio = number.as_integer_ratio()
+    return bottom == 1 or Decimal(repr(top / bottom)).as_integer_ratio() == ratio
 
 
 def plain(number: Number) -> int | float:

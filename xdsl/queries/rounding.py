@@ -122,7 +122,7 @@ class Tidying:
                     domain, var = box[feature], Var(instance, feature)
                     if isinstance(domain, Interval) and not (domain.grid or domain.fixed):
                         origin = self._origin(var, points)
-                        if origin is None or origin != value:
+                        if origin is not value and origin != value:
                             yield var, value
 
     def _origin(self, var: Var, points: Points) -> Value:
