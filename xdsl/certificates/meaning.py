@@ -10,7 +10,14 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 
-from xdsl.certificates.models import Fork, Weights, ensemble_term, network_term, tree_term
+from xdsl.certificates.models import (
+    Fork,
+    Weights,
+    ensemble_term,
+    network_outputs,
+    network_term,
+    tree_term,
+)
 from xdsl.certificates.smtlib import (
     Slot,
     by_presence,
@@ -101,6 +108,13 @@ class Meaning:
                 return self._maximum([self.term(inner, scope) for inner in terms], scope)
             case ir.Distance():
                 return self._distance(term, scope)
+            case ir.Output(Model(body=Network() as network), instance, index) if (
+                scope.free and instance not in scope.facts
+            ):
+                inputs = [scope.slots[Var(instance, i)] for i in range(len(self.features))]
+                return network_outputs(network, inputs, lambda z: self._maximum(["0.0", z], scope))[
+                    index
+                ]
             case ir.Output(model, instance, index):
                 return self._outputs(model, ((index, 1),), self._arguments(instance, scope))
             case ir.Product(left, right):
@@ -156,6 +170,8 @@ class Meaning:
             if library.near_ties and holds != Evaluator(scope.facts).holds(predicts):
                 self.caveats.append(TIE)
                 return truth(holds)
+        if scope.free and instance not in scope.facts and isinstance(model.body, Network):
+            return self.formula(as_comparisons(predicts), scope)
 
         def body() -> str:
             if isinstance(model.body, DecisionTree):

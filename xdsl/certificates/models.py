@@ -75,20 +75,28 @@ def ensemble_term(ensemble: Ensemble, weights: Weights, inputs: tuple[Slot, ...]
     return times(divide(1, ensemble.divisor), total(addends))
 
 
+def network_outputs(
+    network: Network, inputs: Sequence[Slot], relu: Callable[[str], str]
+) -> list[str]:
+    """`relu` names a hidden unit, given its input."""
+    units = [_column(column, inputs[column.feature]) for column in network.columns]
+    for layer in network.layers[:-1]:
+        units = [relu(unit) for unit in _affine(layer, units)]
+    return _affine(network.layers[-1], units)
+
+
 @lru_cache(maxsize=16)
 def network_term(network: Network, inputs: tuple[Slot, ...], chosen: str) -> str:
     """The output whose number is the term `chosen`, with one unit a line."""
-    units = [_column(column, inputs[column.feature]) for column in network.columns]
-    bindings = []
-    for depth, layer in enumerate(network.layers):
-        names = [f"u{depth}.{index}" for index in range(len(units))]
-        values = [f"(greater 0.0 {unit})" for unit in units] if depth else units
-        bound = "".join(f"\n  ({name} {value})" for name, value in zip(names, values, strict=True))
-        bindings += [f"(let ({bound})\n"] if names else []
-        units = _affine(layer, names)
-    result = units[-1]
-    for index in reversed(range(len(units) - 1)):
-        result = f"(ite (= {chosen} {index}) {units[index]}\n  {result})"
+    bindings: list[str] = []
+
+    def relu(value: str) -> str:
+        bindings.append(f"(let (({(name := f'unit{len(bindings)}')} (greater 0.0 {value})))\n  ")
+        return name
+
+    *others, result = network_outputs(network, inputs, relu)
+    for index, output in reversed(list(enumerate(others))):
+        result = f"(ite (= {chosen} {index}) {output}\n  {result})"
     return "".join(bindings) + result + ")" * len(bindings)
 
 
