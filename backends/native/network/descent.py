@@ -27,7 +27,9 @@ from .search import ALWAYS, CLEAR, GRACE, Search, clearances, meets, reaching, t
 
 SHARES = 1 / 16, 1 / 8, 1 / 4, 0.4, 0.6, 0.8  # of the first point's cost
 REBOX = 0.9  # a budget that falls to this share is worth new bounds on the units
-MOST_TIES = 500  # that are compared exactly, before a slight gap is allowed instead
+# Proving a score's exact value takes a split for each variable and an exact look at each tie.
+# Beyond these many, a slight gap is allowed instead.
+MOST_VARIABLES, MOST_TIES = 24, 500
 
 
 def _gap(value: float) -> float:
@@ -149,6 +151,8 @@ class Descent:
     def _better(self, doubtful: Candidate) -> bool:
         """Where values are continuous, a point on the boundary is moved inside only at the end."""
         if not self._step():
+            if (doubtful.amounts == self._best.amounts).all():
+                return False
             self._ties += 1
             new, old = (Evaluator(self._points(c.amounts)) for c in (doubtful, self._best))
             if new.value(self._objective) >= old.value(self._objective):
@@ -163,7 +167,8 @@ class Descent:
         """By how much a point must be better than the best to matter."""
         slight = 0.1 * _gap(self._best.value)
         if isinstance(self._aim, Score):
-            return 0.0 if self._discrete and self._ties < MOST_TIES else slight
+            few = len(self._encoding.top) <= MOST_VARIABLES and self._ties < MOST_TIES
+            return 0.0 if self._discrete and few else slight
         return max(slight, 0.9 * float(self._aim.quantum))
 
     def _budget(self) -> float:

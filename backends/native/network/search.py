@@ -33,7 +33,7 @@ class Kernels:
 
     def __init__(self) -> None:
         self.advance: Callable[..., int] = self._interpret
-        self._credit = 500_000
+        self._credit = 2_000_000
 
     def _interpret(
         self,
