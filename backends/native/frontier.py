@@ -13,6 +13,7 @@ from xdsl.errors import Refusal
 from xdsl.ir.domains import Points
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import Formula, Or
+from xdsl.ir.models import Ensemble
 from xdsl.ir.numbers import Bound
 from xdsl.ir.problem import Constraint, Problem
 from xdsl.ir.simplify import propagate
@@ -23,7 +24,8 @@ from .case import Case, broken
 from .engines import Engines, Share, share_of
 from .fan import Fan
 from .refusals import COUPLING, ENGINE, MOST_ENGINE_CASES, SPLIT, Allowance, coupling
-from .splits import by_alternatives, by_bounds, by_halves
+from .repairs import Repair, is_linear, repair
+from .splits import by_alternatives, by_bounds, by_cut, by_halves, by_thresholds
 
 
 @dataclass(slots=True)
@@ -54,13 +56,20 @@ class Candidate:
 
 
 @dataclass(slots=True)
+class Divided:
+    """Cases that wait under a bound which is better than that of their boxes."""
+
+    cases: Sequence[Problem]
+
+
+@dataclass(slots=True)
 class Stuck:
     """A case that cannot be decided, which matters only if no other one is as good."""
 
     refusal: Refusal
 
 
-Node: TypeAlias = NextLeaf | Unsolved | Candidate | Stuck
+Node: TypeAlias = NextLeaf | Unsolved | Candidate | Divided | Stuck
 
 
 class Frontier:
@@ -90,7 +99,7 @@ class Frontier:
                 heappush(heap, entry)
                 return self._incumbent()
             except Refusal as refusal:
-                if isinstance(node, Stuck | NextLeaf) or self._allowance.spent:
+                if isinstance(node, Stuck | NextLeaf | Divided) or self._allowance.spent:
                     heappush(heap, entry)
                     raise
                 self._push(Stuck(refusal), bound, approached, taken)
@@ -133,17 +142,19 @@ class Frontier:
         if isinstance(node, NextLeaf):
             self._add_leaf(node.fan, node.later, taken)
             self._add(node.fan.child(node.leaf), taken)
+        elif isinstance(node, Divided):
+            self._add_all(node.cases, taken)
         elif taken < len(self._required):
             self._add(node.case.problem, taken)
         elif isinstance(node, Unsolved):
             return self._solve(node, taken)
         elif node.unchecked and (failed := broken(node.unchecked, node.points)):
-            self._split(node, failed, taken)
+            self._split(node, failed, bound, taken)
         elif node.unchecked and isinstance(bound, float):
             # A ray is known to stay inside plain boxes only, so even what holds must be split away.
             if not (choices := [c for c in node.unchecked if isinstance(c.formula, Or)]):
                 raise coupling(node.unchecked[0])
-            self._split(node, choices, taken)
+            self._split(node, choices, bound, taken)
         else:
             self._push(node, bound, approached, taken)
             return Unbounded() if isinstance(bound, float) else Optimum(node.points, bound)
@@ -172,7 +183,9 @@ class Frontier:
         self._push(Candidate(case, points, share.unseen), bound, not attained, taken)
         return None
 
-    def _split(self, node: Candidate, failed: Sequence[Constraint], taken: int) -> None:
+    def _split(
+        self, node: Candidate, failed: Sequence[Constraint], bound: Bound, taken: int
+    ) -> None:
         problem = node.case.problem
         self._allowance.spend(SPLIT, problem)
         cases = by_alternatives(problem, failed, node.points)
@@ -181,14 +194,39 @@ class Frontier:
         if cases is None:
             self._allowance.spend(COUPLING, problem)
             cases = by_bounds(problem, failed, node.points)
-        if cases is None and not node.case.calls:
-            cases = by_halves(problem, failed, inf)
-        elif cases is None and not node.case.ties:  # an engine knows nothing of ties
-            cases = by_halves(problem, failed, MOST_ENGINE_CASES)
         if cases is None:
+            cases = self._uncoupled(node, failed, bound, taken)
+        self._add_all(cases, taken)
+
+    def _uncoupled(
+        self, node: Candidate, failed: Sequence[Constraint], bound: Bound, taken: int
+    ) -> list[Problem]:
+        """Splits until no model can tell what the broken constraints read, and then mends them."""
+        case, problem = node.case, node.case.problem
+        ensembles = [model.body for model, _ in case.calls if isinstance(model.body, Ensemble)]
+        linear = [constraint for constraint in failed if is_linear(constraint.formula)]
+        if len(ensembles) == len(case.calls) and linear and not isinstance(bound, float):
+            if cases := by_thresholds(problem, linear, ensembles):
+                return cases
+            match repair(case, linear, node.unchecked, node.points, bound):
+                case Repair(least, points) if points is not None:
+                    reached = (
+                        not problem.objective or Evaluator(points).value(problem.objective) == least
+                    )
+                    self._push(Candidate(case, points, ()), least, not reached, taken)
+                    return []
+                case Repair(least, _, cut) if cut is not None:
+                    self._push(Divided(by_cut(problem, cut)), least, False, taken)
+                    return []
+                case Repair(least) if least == inf:
+                    return []
+        if (cases := by_halves(problem, failed, MOST_ENGINE_CASES if case.calls else inf)) is None:
             raise coupling(failed[0])
-        for smaller in reversed(cases):
-            self._add(smaller, taken)
+        return cases
+
+    def _add_all(self, cases: Sequence[Problem], taken: int) -> None:
+        for problem in reversed(cases):
+            self._add(problem, taken)
 
     def _settled_by_budget(self, node: Candidate, taken: int) -> bool:
         """Whether the engine's cheapest points refute the case, or are points of it."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import inf, prod
+from functools import lru_cache
+from math import inf, isfinite, prod
 
 from xdsl.ir.domains import Boxes, Choice, Domain, Interval, Points
 from xdsl.ir.evaluator import Evaluator
@@ -26,7 +28,8 @@ from xdsl.ir.formulas import (
     walk,
     weighted,
 )
-from xdsl.ir.numbers import divide
+from xdsl.ir.models import Ensemble
+from xdsl.ir.numbers import Number, decimal, divide
 from xdsl.ir.problem import Constraint, Problem
 from xdsl.ir.simplify import propagate, unary
 
@@ -110,6 +113,32 @@ def _implied_bounds(formula: Formula, boxes: Boxes) -> Iterator[Formula]:
                 yield unary(var, domain, weight, term.constant + least, "<" if strict else "<=")
 
 
+def by_thresholds(
+    problem: Problem, broken: Sequence[Constraint], models: Sequence[Ensemble]
+) -> list[Problem] | None:
+    """Halves the thresholds within a coupled number's range. None once it lies in one cell."""
+    most: tuple[int, Var, Number] | None = None
+    for var in dict.fromkeys(var for constraint in broken for var in _read(constraint.formula)):
+        domain = problem.boxes[var.instance][var.feature]
+        if isinstance(domain, Interval) and domain.has_values:
+            cuts = _thresholds(tuple(models), var.feature)
+            first, last = (bisect_left(cuts, end) for end in (domain.low, domain.high))
+            first += domain.low_open and cuts[first : first + 1] == [domain.low]
+            if last - first > (most[0] if most else 0):
+                most = last - first, var, cuts[(first + last) // 2]
+    return most and by_cut(problem, Within(most[1], Interval(high=most[2])))
+
+
+@lru_cache(maxsize=256)
+def _thresholds(models: tuple[Ensemble, ...], feature: int) -> list[Number]:
+    cuts = {cut for model in models for cut in model.threshold[model.feature == feature].tolist()}
+    return [decimal(cut) for cut in sorted(cuts) if isfinite(cut)]
+
+
+def by_cut(problem: Problem, cut: Formula) -> list[Problem]:
+    return [propagate(problem, cut), propagate(problem, negate(cut))]
+
+
 def by_halves(problem: Problem, broken: Sequence[Constraint], most: float) -> list[Problem] | None:
     """Halves a finite domain, if under `most` choices of values leave a constraint one variable."""
     for constraint in broken:
@@ -122,8 +151,7 @@ def by_halves(problem: Problem, broken: Sequence[Constraint], most: float) -> li
             return []
         if len(sizes) <= 3 and prod(size for size, _ in sizes[:-1] or sizes) < most:
             var = sizes[0][1]
-            half = Within(var, _half(domains[var]))
-            return [propagate(problem, half), propagate(problem, negate(half))]
+            return by_cut(problem, Within(var, _half(domains[var])))
     return None
 
 
