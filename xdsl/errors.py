@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+MOST_ERRORS = 100  # reading a spec stops at this many
+
 _QUOTED_OR_SPACE = re.compile(r'("(?:\\.|[^"\\\n])*"|`[^`\n]*`|“[^”\n]*”)|(?:\s|#.*)+')
 
 
@@ -81,14 +83,32 @@ class InternalFault(XplError):
     """xpl or a solver went wrong, as when an answer fails its replay."""
 
 
+def as_error(raised: Exception) -> XplError:
+    """Running out of stack, floats or memory is the input's doing. Anything else is a fault."""
+    match raised:
+        case XplError():
+            return raised
+        case RecursionError():
+            error = XplError("this is nested too deeply")
+        case OverflowError():
+            error = XplError("a number grows too large here", hint="keep values below 1e300")
+        case MemoryError():
+            error = XplError("there is not enough memory for this")
+        case _:
+            error = InternalFault(f"internal fault: {type(raised).__name__}: {raised}")
+    error.__cause__ = raised
+    return error
+
+
 @contextmanager
 def located(span: Span | None) -> Iterator[None]:
     """Give `span` to errors that have no place of their own."""
     try:
         yield
-    except XplError as error:
+    except (XplError, RecursionError, OverflowError, MemoryError) as raised:
+        error = as_error(raised)
         error.span = error.span or span
-        raise
+        raise error from raised.__cause__
 
 
 def did_you_mean(name: object, known: Iterable[object]) -> str | None:

@@ -51,7 +51,7 @@ class ClpBackend:
 class ClpSession(Session):
     def __init__(self, backend: ClpBackend, name: str, problem: Problem, deadline: Deadline):
         self._backend, self._name, self._deadline = backend, name, deadline
-        self._lowering = Lowering(problem)
+        self._lowering = Lowering(problem, deadline)
         self._writer = Facts(name, self._lowering.program)
         self._facts = [fact.term for fact in self._writer.objective()]
 

@@ -211,7 +211,7 @@ def test_corners(xpl, name):
 
 
 def test_a_tie_that_rounding_decides_is_named(tmp_path):
-    """The trees vote 0.1, 0.2 and 0.3 against 0.3, 0.2 and 0.1: sums that only floats tell apart."""
+    """The trees vote 0.1, 0.2 and 0.3 against 0.3, 0.2 and 0.1, which only floats tell apart."""
     frame = pd.DataFrame({"x": [0, 1] * 8})
     forest = RandomForestClassifier(3, random_state=0).fit(frame, ["a", "b"] * 8)
     for tree, votes in zip(forest, [(0.3, 0.1), (0.2, 0.2), (0.1, 0.3)], strict=True):

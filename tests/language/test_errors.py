@@ -88,7 +88,7 @@ MISTAKES = [
     ("instance G = {age: 30}\n»query q: abduce m(G)", "force nothing"),
     ("query q: minimize CE.debt + »1e999", "too large"),
     ("query q: minimize " + "(" * 100 + "»" + "(" * 5000, "nest more than"),
-    ("query »q: verify " + "not " * 5000 + "CE.age > 3", "nested too deeply"),
+    ("query q: verify »" + "not " * 5000 + "CE.age > 3", "nested too deeply"),
 ]
 
 

@@ -11,7 +11,7 @@ from typing import cast, get_args
 from xdsl.analysis import literals
 from xdsl.analysis.names import Environment, Namespace
 from xdsl.errors import XplError
-from xdsl.ir.domains import INTEGERS, Choice, Feature, Grid, Kind, Label, between, find_label
+from xdsl.ir.domains import INTEGERS, Choice, Feature, Grid, Kind, Label, between, label_key
 from xdsl.ir.numbers import Bound, Number, whole
 from xdsl.syntax import ast
 
@@ -99,12 +99,12 @@ def _declared(name: str, domain: ast.Domain) -> Feature:
 
 
 def _categories(values: ast.Set) -> tuple[Label, ...]:
-    labels: list[Label] = []
+    labels: dict[str, Label] = {}
     for item in values.items:
-        if find_label(labels, label := literals.label(item)) is not None:
+        if (key := label_key(label := literals.label(item))) in labels:
             raise XplError(f"the category `{label}` is listed twice", item.span)
-        labels.append(label)
-    return tuple(labels)
+        labels[key] = label
+    return tuple(labels.values())
 
 
 def _bound(expression: ast.Expression) -> Bound:

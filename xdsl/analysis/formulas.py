@@ -29,6 +29,7 @@ from xdsl.ir.formulas import (
     Within,
     all_of,
     any_of,
+    calls_in,
     minus,
     negate,
     walk,
@@ -126,16 +127,17 @@ def _membership(expression: ast.Membership, context: Context) -> Formula:
 
 def _united(cases: list[Formula]) -> Formula:
     """A disjunction, as one atom if each case picks categories or classes of the same thing."""
-
-    def unite(left: Formula, right: Formula) -> Formula:
-        match left, right:
-            case Within(var, Choice() as a), Within(other, Choice() as b) if var == other:
-                return Within(var, Choice(a.values | b.values, a.count, a.missing or b.missing))
-            case Predicts(model, instance, a), Predicts(m, i, b) if (m, i) == (model, instance):
-                return Predicts(model, instance, a | b)
-        return any_of([left, right])
-
-    return reduce(unite, cases, FALSE)
+    match cases:
+        case [Within(var, Choice(_, count)), *_]:
+            domains = [c.domain for c in cases if isinstance(c, Within) and c.var == var]
+            if len(choices := [d for d in domains if isinstance(d, Choice)]) == len(cases):
+                values = frozenset(value for choice in choices for value in choice.values)
+                return Within(var, Choice(values, count, any(c.missing for c in choices)))
+        case [Predicts(model, instance), *_]:
+            calls = [case for case in cases if isinstance(case, Predicts)]
+            if len(calls) == len(cases) and calls_in(*calls) == ((model, instance),):
+                return Predicts(model, instance, frozenset(k for c in calls for k in c.classes))
+    return any_of(cases)
 
 
 def _comparison(left: ast.Expression, op: str, right: ast.Expression, context: Context) -> Formula:
@@ -220,7 +222,8 @@ def _between_labels(a: Operand, b: Operand, op: Op, context: Context) -> Formula
 
     def takes(side: Var | Prediction, position: int | None, wanted: bool = True) -> Formula:
         count = len(_labels(side, context))
-        chosen = frozenset(p for p in range(count) if (p == position) == wanted)
+        chosen = frozenset(() if position is None else [position])
+        chosen = chosen if wanted else frozenset(range(count)) - chosen
         if isinstance(side, Prediction):
             return Predicts(side.model, side.instance, chosen) if chosen else FALSE
         return Within(side, Choice(chosen, count)) if chosen else FALSE

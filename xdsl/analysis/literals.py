@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from xdsl.errors import XplError, did_you_mean
-from xdsl.ir.domains import Feature, Label, Value, find_label
+from xdsl.ir.domains import Feature, Interval, Label, Value, find_label
 from xdsl.ir.models import Model
 from xdsl.ir.numbers import Number, divide, number_text, plain, whole
 from xdsl.loaders.spelling import folded
 from xdsl.syntax import ast
+from xdsl.syntax.builder import LONGEST_NUMBER
 
 _WORDS = {"true": True, "false": False, "none": None}
+_TOO_LONG = 10**LONGEST_NUMBER
 
 
 def number(expression: ast.Expression) -> Number:
@@ -28,8 +30,14 @@ def number(expression: ast.Expression) -> Number:
                     total = total * value if operator == "*" else divide(total, value)
                 else:
                     total += value if operator == "+" else -value
+                check_length(total, expression)
             return whole(total)
     raise XplError(f"expected a number, but found `{expression.span.text}`", expression.span)
+
+
+def check_length(number: Number, expression: ast.Expression) -> None:
+    if max(abs(number.numerator), number.denominator) >= _TOO_LONG:
+        raise XplError(f"this makes a number of over {LONGEST_NUMBER:,} digits", expression.span)
 
 
 def natural(expression: ast.Expression, least: int = 0) -> int:
@@ -83,7 +91,8 @@ def feature_value(expression: ast.Expression, feature: Feature) -> Value:
         return None
     if feature.labels:
         return position(expression, feature)
-    if (value := number(expression)) in domain:
+    assert isinstance(domain, Interval)
+    if (value := domain.meant(number(expression))) in domain:
         return value
     given = f"`{feature.name}` cannot be {number_text(value)}"
     if feature.kind == "int" and value.denominator != 1:

@@ -22,6 +22,8 @@ from xdsl.syntax import ast
 from xdsl.syntax.files import folder_of
 
 FAMILIES = ("tree", "forest", "boosting", "linear", "network")
+MOST_CLASSES = 1000  # each leaf holds a probability for each
+MOST_CALLS = 50  # of other models by a tree, directly or through others
 
 
 def model_of(declaration: ast.Model, env: Environment, objects: Mapping[str, object]) -> Model:
@@ -75,6 +77,8 @@ def _hand_written(name: str, root: ast.Branch | ast.Leaf, env: Environment) -> M
     for leaf in sorted((n for n in written if isinstance(n, ast.Leaf)), key=lambda n: n.span.start):
         if find_label(classes, label := literals.label(leaf.label)) is None:
             classes.append(label)
+        if len(classes) > MOST_CLASSES:
+            raise XplError(f"this tree has more than {MOST_CLASSES:,} classes", leaf.span)
     nodes: list[Branch | Leaf] = []
     for index, node in enumerate(written):
         if isinstance(node, ast.Leaf):
@@ -87,9 +91,15 @@ def _hand_written(name: str, root: ast.Branch | ast.Leaf, env: Environment) -> M
             if any(model in env.surrogates for model, _ in calls_in(condition)):
                 raise XplError("a tree cannot call a surrogate", hint="ask about each directly")
         nodes.append(Branch(condition, children[index], children[index] + 1, node.condition.span))
-    model = Model(name, DecisionTree(tuple(nodes)), tuple(classes), link=Link("identity"))
     called = calls_in(*(node.condition for node in nodes if isinstance(node, Branch)))
-    return env.memory.recall(lambda: model, name, env.features, root.span.text, called)
+    if (calls := sum(1 + env.calls.get(other, 0) for other, _ in called)) > MOST_CALLS:
+        raise XplError(f"this tree leads to more than {MOST_CALLS} calls of other models")
+    refused = tuple(dict.fromkeys(each for other, _ in called for each in other.refused))
+    body = DecisionTree(tuple(nodes))
+    make = partial(Model, name, body, tuple(classes), link=Link("identity"), refused=refused)
+    model = env.memory.recall(make, name, env.features, root.span.text, called)
+    env.calls[model] = calls
+    return model
 
 
 def _leaf(leaf: ast.Leaf, classes: Sequence[Label]) -> Leaf:

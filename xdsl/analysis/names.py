@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from xdsl.analysis.memory import Memory
-from xdsl.errors import Span, SpecErrors, XplError, did_you_mean, located
+from xdsl.errors import MOST_ERRORS, Span, SpecErrors, XplError, did_you_mean, located
 from xdsl.ir.domains import Feature
 from xdsl.ir.models import Model
 from xdsl.ir.spec import Instance, Surrogate
@@ -37,10 +37,12 @@ class Report:
         try:
             with located(span):
                 yield
-        except RecursionError:
-            self.errors[str(span)] = XplError("this is nested too deeply", span)
+        except SpecErrors:
+            raise
         except XplError as error:
             self.errors.setdefault(str(error), error)
+            if len(self.errors) >= MOST_ERRORS:
+                self.finish()
         except AlreadyReported:
             pass
 
@@ -121,6 +123,7 @@ class Environment:
     features_complete: bool = True  # if not, a name that is unknown may only look so
     other_names: tuple[str, ...] = ()  # to suggest for an unknown feature
     surrogates: dict[Model, Surrogate] = field(default_factory=dict)
+    calls: dict[Model, int] = field(default_factory=dict)  # how many models each tree leads to
     files: list[Path] = field(default_factory=list)
 
     def __post_init__(self) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from sys import maxsize
 from typing import get_args
 
 from xdsl.analysis import literals
@@ -48,7 +49,7 @@ def limit_of(options: Options, kind: QueryKind) -> int | None:
             literals.word(name, ["all"])
             return None
         case written:
-            return literals.natural(written, 1)
+            return min(literals.natural(written, 1), maxsize)
 
 
 def timeout_of(options: Options) -> float | None:

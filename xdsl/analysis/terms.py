@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Literal, NamedTuple, TypeAlias
 
 from xdsl.analysis import literals, outputs
@@ -31,6 +32,7 @@ from xdsl.syntax.quoting import quote_label, quote_name
 
 NORMS: dict[str, Literal["l0", "l1", "linf"]] = {"l0": "l0", "l1": "l1", "linf": "linf"}
 FUNCTIONS = (*NORMS, "same", "abs", "min", "max", "confidence", "prob", "score")
+MOST_REPEATED = 20_000
 
 
 class Prediction(NamedTuple):
@@ -55,9 +57,14 @@ class Context:
     named: list[str] = field(default_factory=list)
     pairs: list[tuple[str, str]] = field(default_factory=list)  # each distance's arguments
     readings: list[Reading] = field(default_factory=list)
+    # `abs` and named distances repeat text, so nesting them doubles it. This counts what they add.
+    repeated: Iterator[int] | None = None
 
     def afresh(self) -> Context:
         return replace(self, named=[], pairs=[], readings=[])
+
+    def repeating(self) -> Context:
+        return replace(self, repeated=self.repeated or count())
 
     def instance(self, expression: ast.Expression) -> str:
         if not isinstance(expression, ast.Name):
@@ -106,6 +113,9 @@ def as_number(value: Operand, expression: ast.Expression, context: Context) -> S
 
 def operand(expression: ast.Expression, context: Context) -> Operand:
     env = context.env
+    if context.repeated and next(context.repeated) > MOST_REPEATED:
+        cause = f"with its distances and `abs` written out, this has over {MOST_REPEATED:,} parts"
+        raise XplError(cause, hint="nest fewer of them")
     match expression:
         case ast.Numeral(_, value):
             return Sum((), value)
@@ -149,6 +159,8 @@ def _product(expression: ast.Arithmetic, context: Context) -> Sum:
             total = (
                 scaled(total, factor.constant) if total.parts else scaled(factor, total.constant)
             )
+        for number in total.constant, *(weight for _, weight in total.parts):
+            literals.check_length(number, expression)
     return total
 
 
@@ -184,10 +196,10 @@ def _call(call: ast.Call, context: Context) -> Operand:
         if len(instances) == 2:
             context.pairs.append((instances[0], instances[1]))
         inside = replace(context, bare=None, parameters=dict(zip(names, instances, strict=True)))
-        return term(definition.term, inside)
+        return term(definition.term, inside.repeating())
     if name == "abs":
-        inner = term(_arguments(call, "TERM")[0], context)
-        return _greatest([inner, scaled(inner, -1)])
+        (inner,), twice = _arguments(call, "TERM"), context.repeating()
+        return _greatest([scaled(term(inner, twice), sign) for sign in (1, -1)])
     if name in ("min", "max"):
         sign = 1 if name == "max" else -1
         return scaled(_greatest([scaled(term(a, context), sign) for a in call.arguments]), sign)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from xdsl.errors import Span
-from xdsl.ir.domains import Domain, Label
+from xdsl.ir.domains import Domain, Interval, Label
 from xdsl.ir.formulas import Formula
 from xdsl.ir.numbers import Number
 
@@ -137,3 +137,5 @@ class Model:
     link: Link | None = None  # none where the model gives no probabilities
     roundoff: float = 2.0**-53  # of the arithmetic that the library predicts in
     accuracy: float | None = None  # on its training rows, if xpl trained it (R² for a regressor)
+    # Numbers outside a feature's range on which the library raises, as a strict encoder does.
+    refused: tuple[tuple[int, Interval], ...] = ()

@@ -174,10 +174,11 @@ class Known:
 
 def unary(var: Var, domain: Domain, weight: Number, constant: Number, op: Op) -> Formula:
     """`weight * var + constant op 0` as sets of values, none of them missing."""
-    if isinstance(domain, Choice):
-        chosen = (v for v in range(domain.count) if RELATIONS[op](weight * v + constant, 0))
-        return Within(var, Choice(frozenset(chosen), domain.count))
     root = divide(-constant, weight)
+    if isinstance(domain, Choice):
+        tried = range(domain.count)[max(0, int(root)) :][:1] if op == "=" else range(domain.count)
+        chosen = (v for v in tried if RELATIONS[op](weight * v + constant, 0))
+        return Within(var, Choice(frozenset(chosen), domain.count))
     if op == "=":
         return Within(var, Interval(root, root))
     below = Within(var, Interval(-inf, root, high_open=op != "<="))

@@ -86,6 +86,8 @@ class Reader:
             return None
         value, domain = exact(number), self._feature.domain
         assert isinstance(domain, Interval)
+        if not self._feature.inferred:
+            value = domain.meant(value)
         if (grid := domain.grid) and grid.at_most(value) != value:
             if self._feature.kind == "int":
                 problem, hint = "not a whole number", "round it, or declare the feature real"

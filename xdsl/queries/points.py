@@ -102,7 +102,7 @@ def _replayed(
             elif value not in feature.domain:
                 return None
     formulas = [*(constraint.formula for constraint in task.query.constraints), *claims]
-    for printed in as_floats(points):
+    for printed in as_floats(points, task.features):
         evaluator = Evaluator(printed, as_printed=True)
         if all(map(evaluator.holds, formulas)):
             return Presented(printed, bool(evaluator.near_ties), evaluator, bound)

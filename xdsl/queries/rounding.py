@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
 from math import floor, inf, log10, nextafter
 
-from xdsl.ir.domains import Interval, Points, Value
+from xdsl.ir.domains import Domain, Feature, Interval, Points, Value
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import Sum, Var
 from xdsl.ir.models import Model
@@ -164,19 +164,26 @@ def _unprintable(points: Points) -> dict[Var, Number]:
     }
 
 
-def as_floats(points: Points) -> Iterator[Points]:
+def as_floats(points: Points, features: Sequence[Feature]) -> Iterator[Points]:
     """Ways to print points that no decimals give exactly: the nearest, then each value's other."""
-    values = _unprintable(points)
-    nearest = _with(points, {var: decimal(float(v)) for var, v in values.items()})
-    yield nearest
-    others = {
-        var: decimal(nextafter(float(value), inf if value > decimal(float(value)) else -inf))
-        for var, value in values.items()
+    floats = {
+        var: _floats_around(value, features[var.feature].domain)
+        for var, value in _unprintable(points).items()
     }
+    nearest = _with(points, {var: both[0] for var, both in floats.items()})
+    yield nearest
+    others = {var: both[1] for var, both in floats.items() if len(both) > 1}
     for var, other in others.items():
         yield _with(nearest, {var: other})
     if len(others) > 1:
         yield _with(nearest, others)
+
+
+def _floats_around(value: Number, domain: Domain) -> list[Number]:
+    """The nearest first. Of those around a bound such as 1/3, only the inner one will do."""
+    nearest = decimal(float(value))
+    both = [nearest, decimal(nextafter(float(value), inf if value > nearest else -inf))]
+    return [number for number in both if domain.low <= number <= domain.high] or both
 
 
 def _with(points: Points, values: dict[Var, Number] | dict[Var, Value]) -> Points:

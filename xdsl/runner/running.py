@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from xdsl.clock import now
-from xdsl.errors import InternalFault, XplError
+from xdsl.errors import XplError, as_error
 from xdsl.ir.spec import Given, Query, Spec
 from xdsl.protocol import Deadline
 from xdsl.queries.answering import answer
@@ -39,11 +39,8 @@ def run_row(
         if query.surrogates:
             answers = tuple(with_real_classes(found, task) for found in outcome.answers)
             outcome = replace(outcome, answers=answers)
-    except XplError as raised:
-        error = raised
     except Exception as raised:
-        error = InternalFault(f"internal fault: {type(raised).__name__}: {raised}")
-        error.__cause__ = raised
+        error = as_error(raised)
     result = Result(
         **_identity(spec, query, row, error),
         status=outcome.status,

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from xdsl.errors import XplError
 from xdsl.ir.domains import Feature, Interval, between
-from xdsl.ir.numbers import number_text
+from xdsl.ir.numbers import Number, number_text
 from xdsl.ir.problem import Problem
 from xdsl.ir.simplify import propagate
 from xdsl.ir.spec import Instance, Query, Task
@@ -62,12 +63,25 @@ def task_of(query: Query, features: tuple[Feature, ...], row: int | None) -> tup
             wider = replace(
                 feature, domain=between(low, high, missing=domain.missing, grid=domain.grid)
             )
+            _check_accepted(query, index, wider, value)
             features = (*features[:index], wider, *features[index + 1 :])
             warnings.append(
                 f"{instance}.{feature.name} = {number_text(value)} is outside the range inferred"
                 " from the table, which is widened for this instance"
             )
     return Task(query, features, given, row), warnings
+
+
+def _check_accepted(query: Query, index: int, wider: Feature, given: Number) -> None:
+    """A model was checked against the range that it was bound to, and no wider one."""
+    for model in dict.fromkeys(reading.model for reading in query.readings):
+        refused = [wider.domain & values for feature, values in model.refused if feature == index]
+        if picks := [value for values in refused if (value := values.pick()) is not None]:
+            value = given if any(given in values for values in refused) else picks[0]
+            raise XplError(
+                f"`{model.name}` does not take the value {number_text(value)} of `{wider.name}`",
+                hint=f"declare `{wider.name}` as a nominal of the values that the model knows",
+            )
 
 
 def is_skipped(task: Task) -> bool:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
-from xdsl.errors import Source, Span, SpecErrors, XplError
+from xdsl.errors import MOST_ERRORS, Source, Span, SpecErrors, XplError
 from xdsl.syntax import ast
 from xdsl.syntax.builder import build
 from xdsl.syntax.mistakes import STATEMENTS, bad_character, bad_token
@@ -60,7 +60,7 @@ def parse(source: Source) -> Parsed:
     """After a syntax error it goes on at the next statement, to report all of them at once."""
     tokens = _tokenize(source)
     errors: list[XplError] = []
-    while True:
+    while len(errors) < MOST_ERRORS:
         try:
             parsed = _parse_tokens(source, tokens)
             break

@@ -30,7 +30,16 @@ def bind(saved: SavedModel, name: str, features: Sequence[Feature]) -> Model:
             body = Forks(saved.body, views).ensemble()
     except OverflowError:
         raise XplError("the model's scaling overflows") from None
-    return Model(name, body, saved.classes, cutoff, saved.link, ROUNDOFF[saved.arithmetic])
+    refused = {(v.index, s.low, s.high): None for v in views for s in v.stretches if s.refused}
+    return Model(
+        name,
+        body,
+        saved.classes,
+        cutoff,
+        saved.link,
+        ROUNDOFF[saved.arithmetic],
+        refused=tuple((index, interval(low, high, None)) for index, low, high in refused),
+    )
 
 
 def column_views(saved: SavedModel, features: Sequence[Feature]) -> list[View]:

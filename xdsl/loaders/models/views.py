@@ -10,7 +10,7 @@ from math import inf, isinf, nextafter
 from typing import NamedTuple
 
 from xdsl.errors import XplError, did_you_mean
-from xdsl.ir.domains import Feature, Grid, Interval, Label, between
+from xdsl.ir.domains import Domain, Feature, Grid, Interval, Label, between
 from xdsl.ir.numbers import Bound, decimal, plain
 from xdsl.loaders.models.floats import last_float
 from xdsl.loaders.models.steps import Cell, Code, Known, Rejected, Scale, Step, Whole, as_number
@@ -23,6 +23,7 @@ class Stretch(NamedTuple):
     high: float
     scales: tuple[Scale, ...] | None
     cell: Cell = None
+    refused: bool = False  # the library raises on them
 
     def at(self, number: float) -> float:
         for scale in self.scales or ():
@@ -112,7 +113,7 @@ class View:
 
     def _through(self, step: Step, stretch: Stretch) -> Iterator[Stretch]:
         if stretch.scales is None:
-            yield stretch._replace(cell=self._apply(step, stretch.cell, stretch))
+            yield self._constant(step, stretch.cell, stretch)
         elif isinstance(step, Scale):
             yield stretch._replace(scales=(*stretch.scales, step))
         else:
@@ -120,20 +121,25 @@ class View:
                 if step.keeps(sample := part.at(part.high)):
                     yield part
                 else:
-                    yield Stretch(part.low, part.high, None, self._apply(step, sample, part))
+                    yield self._constant(step, sample, part)
 
-    def _apply(self, step: Step, cell: Cell, where: int | Stretch | None) -> Cell:
+    def _constant(self, step: Step, cell: Cell, stretch: Stretch) -> Stretch:
+        try:
+            return stretch._replace(scales=None, cell=step(cell))
+        except Rejected:
+            self._rule_out(interval(stretch.low, stretch.high, None), step, cell)
+            return Stretch(stretch.low, stretch.high, None, refused=True)
+
+    def _apply(self, step: Step, cell: Cell, position: int | None) -> Cell:
         try:
             return step(cell)
         except Rejected:
-            domain = self.feature.domain
-            if isinstance(where, Stretch):
-                domain = domain & interval(where.low, where.high, None)
-            else:
-                domain = domain & domain.only(where)
-            if domain.empty:
-                return None
-            raise self._rejection(step, cell, self.feature.show(domain.pick())) from None
+            self._rule_out(self.feature.domain.only(position), step, cell)
+            return None
+
+    def _rule_out(self, values: Domain, step: Step, cell: Cell) -> None:
+        if not (taken := self.feature.domain & values).empty:
+            raise self._rejection(step, cell, self.feature.show(taken.pick())) from None
 
     def _rejection(self, step: Step, cell: Cell, value: Label | Fraction | None) -> XplError:
         name = self.feature.name
