@@ -6,8 +6,9 @@ import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 from math import ceil, inf, isfinite
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import cvxpy as cp
 import numpy as np
@@ -19,6 +20,7 @@ from xdsl.lowering.program import Assignment, Linear, Unknown
 from xdsl.protocol import Deadline
 
 from .formulation import Line, columns_of, width
+from .stopping import in_child, is_interruptible
 
 # Each real column and each row spans this much, which puts the solvers' absolute tolerances far
 # below what matters. GLPK's presolver ignores a bound that moves by under 1e-3.
@@ -37,15 +39,29 @@ OPTIONS: dict[str, Callable[[float], dict[str, Any]]] = {
     },
 }
 _LONGEST_WAIT = 2e6  # seconds
+_BRIEF = 0.5  # seconds for which Ctrl-C may go unheard
+_OVERRUN = 0.8  # seconds past its limit after which a solver is killed
+_MANY_WHOLE = 300  # columns, with which a solve is seldom brief
 # GLPK aborts the process if its presolver removes every column, and it cannot remove these two.
 _BALLAST = Line(Linear({Unknown(name, "bit", 0, 1, "ballast"): 1 for name in ("k0", "k1")}, -1))
+
+
+Verdict: TypeAlias = Literal["optimal", "infeasible", "unsettled"]
+
+
+class Claim(NamedTuple):
+    """A solver's reply, by column."""
+
+    status: Verdict = "unsettled"
+    columns: Sequence[float] = ()
+    bound: Bound = -inf
 
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
     """What a solver claims. `values` holds whole numbers for the columns that it kept whole."""
 
-    status: Literal["optimal", "infeasible", "unsettled"]
+    status: Verdict
     values: dict[Unknown, Number] = field(default_factory=dict)
     bound: Bound = -inf
 
@@ -68,6 +84,7 @@ class Relaxation:
         self.whole = {
             u for u in columns if u.sort != "real" and u not in implied and width(u) <= _MOST_STEPS
         }
+        self._slow = len(self.whole) > _MANY_WHOLE
         columns.sort(key=lambda unknown: unknown in self.whole)
         self._index = {unknown: index for index, unknown in enumerate(columns)}
         # unknown = origin + unit * column
@@ -95,25 +112,43 @@ class Relaxation:
         deadline.check()
         if self._pinnable:
             self._set_pins(pins)
-        options = OPTIONS[solver](min(deadline.remaining + 0.01, _LONGEST_WAIT))
+        with warnings.catch_warnings(action="ignore"):
+            status, found, bound = self._claim_in_time(solver, deadline)
+        if status == "infeasible" and not deadline.remaining:
+            return Attempt("unsettled")
+        values = {u: self._value(u, v) for u, v in zip(self._index, found, strict=False)}
+        return Attempt(status, values, bound)
+
+    def _claim_in_time(self, solver: str, deadline: Deadline) -> Claim:
+        """Most solves are too brief to be worth a child process, so they are tried here first."""
+        if deadline.remaining <= 2 * _BRIEF or not is_interruptible():
+            return self._claim(solver, deadline.remaining)
+        if not self._slow:
+            brief = Deadline(_BRIEF)
+            claim = self._claim(solver, _BRIEF)
+            if brief.remaining or claim.status == "optimal":
+                return claim
+        self._slow = True
+        self._problem.get_problem_data(solver)  # so that it stays compiled in this process
+        seconds = min(deadline.remaining, _LONGEST_WAIT)
+        return in_child(partial(self._claim, solver, seconds), seconds + _OVERRUN) or Claim()
+
+    def _claim(self, solver: str, seconds: float) -> Claim:
+        options = OPTIONS[solver](min(seconds + 0.01, _LONGEST_WAIT))
         try:
-            with warnings.catch_warnings(action="ignore"):
-                self._problem.solve(solver=solver, warm_start=False, **options)
+            self._problem.solve(solver=solver, warm_start=False, **options)
         except cp.SolverError:
-            return Attempt("unsettled")
+            return Claim()
         status, found = self._problem.status, self._vector.value
-        if status == cp.INFEASIBLE and deadline.remaining:
-            return Attempt("infeasible")
+        if status == cp.INFEASIBLE:
+            return Claim("infeasible")
         if found is None or not np.isfinite(found).all():
-            return Attempt("unsettled")
-        values = {u: self._value(u, v) for u, v in zip(self._index, found.tolist(), strict=True)}
-        cost = float(self._costs @ found)
+            return Claim()
         if status == cp.OPTIMAL:
-            return Attempt("optimal", values, Fraction(cost + self._offset))
-        info = self._problem.solver_stats.extra_stats
-        proved = getattr(info, "mip_dual_bound", -inf)
+            return Claim("optimal", found.tolist(), Fraction(self._costs @ found + self._offset))
+        proved = getattr(self._problem.solver_stats.extra_stats, "mip_dual_bound", -inf)
         bound = Fraction(proved / _SPAN + self._offset) if isfinite(proved) else -inf
-        return Attempt("unsettled", values, bound)
+        return Claim("unsettled", found.tolist(), bound)
 
     def _constraints(self, lines: Sequence[Line]) -> list[Any]:
         matrix, constants = self._matrix([line.linear for line in lines])

@@ -1,0 +1,37 @@
+"""Neither solver heeds Ctrl-C, so a long solve runs in a child process that can be killed."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+from collections.abc import Callable
+from multiprocessing import Pipe
+from typing import TypeVar
+
+Reply = TypeVar("Reply")
+
+
+def is_interruptible() -> bool:
+    """Only the main thread gets signals, and only a fork has the problem without copying it."""
+    return hasattr(os, "fork") and threading.current_thread() is threading.main_thread()
+
+
+def in_child(call: Callable[[], Reply], seconds: float) -> Reply | None:
+    """None if the child dies, or overruns the seconds."""
+    receiving, sending = Pipe(duplex=False)
+    if not (child := os.fork()):
+        try:
+            sending.send(call())
+        finally:
+            os._exit(0)
+    try:
+        sending.close()
+        reply: Reply | None = receiving.recv() if receiving.poll(seconds) else None
+    except EOFError:
+        reply = None
+    finally:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+        receiving.close()
+    return reply
