@@ -6,6 +6,7 @@ from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from hashlib import sha256
 from importlib import import_module
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -115,6 +116,8 @@ class Spec:
             return
         if jobs < 1:
             raise XplError("the number of jobs must be 1 or more")
+        if timeout is not None and not (isinstance(timeout, Real) and timeout > 0):
+            raise XplError(f"`timeout` must be a number of seconds above 0, not {timeout!r}")
         batches = batches_of(self.queries(query), start)
         with self._pool.lend(backend, solver) as backends:
             if jobs > 1 or cluster:

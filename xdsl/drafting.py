@@ -23,6 +23,10 @@ from xdsl.syntax.formatter import formatted
 from xdsl.syntax.quoting import quote_label, quote_name
 
 _IDENTIFIER = re.compile(r"(?i)^(id|uuid|key)$|[ _-]id$|(?-i:[a-z]I[dD]$)")
+_ORDER = """\
+# The model does not name its inputs, so it gets the features in the order above, which is the
+# table's. If it was fitted on another order, declare them in that one, or every answer is wrong.
+"""
 
 
 def draft(
@@ -56,7 +60,7 @@ def draft(
         # and distances divide by their widths, so make them what is really possible.
         {declarations}
 
-        model {name} = {definition}
+        {_ORDER * bool(saved and not saved[1].input_names)}model {name} = {definition}
 
         # The case to explain. `d[*]` runs each query on every row.
         instance F = d[{_first_good_row(table, features)}]
@@ -106,8 +110,11 @@ def _roles(
     identities = [column for column in identities if column != target][: surplus - bool(target)]
     left_out = spare if names else [target, *identities]
     columns = [column for column in table.columns if column not in left_out]
+    if names and not columns:
+        cause = f"{table.name} has none of the model's inputs, such as `{names[0]}`"
+        raise XplError(cause, hint=did_you_mean(names[0], table.columns))
     if not columns or not (saved or target):
-        raise XplError(f"{table.name} does not have the columns that the model needs")
+        raise XplError(f"{table.name} needs a column for the class, and one or more for features")
     return columns, target, next(iter(identities), None)
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 MOST_ERRORS = 100  # reading a spec stops at this many
 
@@ -39,6 +40,9 @@ class Span:
         """What is written there, on one line and without comments."""
         written = self.source.text[self.start : self.end]
         return _QUOTED_OR_SPACE.sub(lambda match: match[1] or " ", written).strip()
+
+    def __contains__(self, other: Span) -> bool:
+        return self.source is other.source and self.start <= other.start and other.end <= self.end
 
     def __str__(self) -> str:
         return f"{self.source.name}:{self.line}:{self.column}"
@@ -109,6 +113,11 @@ def located(span: Span | None) -> Iterator[None]:
         error = as_error(raised)
         error.span = error.span or span
         raise error from raised.__cause__
+
+
+def no_such_file(path: Path, name: object, pattern: str = "*.*") -> XplError:
+    neighbours = sorted(other.name for other in path.parent.glob(pattern))
+    return XplError(f"there is no file {name}", hint=did_you_mean(path.name, neighbours))
 
 
 def did_you_mean(name: object, known: Iterable[object]) -> str | None:

@@ -18,6 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Without reference counts, passing a tuple of arrays is free, and compiling is much quicker.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+NOTICE = "compiling a native engine, which takes up to half a minute; later runs will reuse it"
 
 
 def kernel(function: F) -> F:
@@ -57,7 +58,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
     def on_start(self, started: Any) -> None:
         if started.data["dispatcher"] is self._compiled:
-            logging.getLogger("xpl").info("compiling a native engine; later runs will reuse it")
+            logging.getLogger("xpl").info(NOTICE)
 
     def on_end(self, ended: Any) -> None:
         pass

@@ -193,7 +193,11 @@ def test_files_that_are_no_models(content, message, tmp_path):
 def test_absent_and_huge_files(tmp_path):
     with open(tmp_path / "huge", "wb") as file:
         file.truncate(reading.LARGEST_FILE + 1)
-    for name, message in ("absent", "cannot read"), ("huge", "larger than"), ("", "not a file"):
+    for name, message in (
+        ("absent", "there is no file"),
+        ("huge", "larger than"),
+        ("", "not a file"),
+    ):
         with pytest.raises(XplError, match=message):
             read_model(tmp_path / name)
 

@@ -101,13 +101,15 @@ def test_an_objective_is_unbounded_only_on_real_points(query, status):
     assert ask(query).status == status
 
 
-def test_a_coupling_constraint_costs_nothing_until_it_binds():
+def test_a_coupling_constraint_is_mended_or_refused_once_it_binds():
     idle = "CE.income + CE.tenure <= 900"
     assert ask(f"minimize effort(F, CE) where {idle}").answers[0].bound == 0.5
     binding = "CE.income <= 20 * CE.tenure + 300 + CE.debt"
+    rival = "CE.income >= 4 * CE.debt + 3 * CE.tenure"
+    assert ask(f"minimize effort(F, CE) where {binding}").answers[0].bound == 0.5
     with pytest.raises(XplError, match="couples features") as refused:
-        ask(f"minimize effort(F, CE) where {binding}")
-    assert refused.value.span.text == binding
+        ask(f"minimize effort(F, CE) where {binding} and {rival}")
+    assert refused.value.span.text in (binding, rival)
 
 
 def test_too_many_cases_are_refused(monkeypatch):

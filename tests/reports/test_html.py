@@ -92,7 +92,7 @@ def test_every_kind_and_status_says_its_piece(loan):
         "stuck": ["lines 7 and 17 together rule it out", "q.xpl:17same(F, CE: money)"],
         "endless": ["A.years is unbounded", "FAILED: expected status = solved"],
         "fair": ["holds", "where same(A, B except lease)"],
-        "blind": ["A counterexample", "ABdebt"],
+        "blind": ["violated by this counterexample", "ABdebt"],
         "broken": ["Not answered: the claim does not hold"],
     }
     found = sections(loan)

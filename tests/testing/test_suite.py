@@ -34,6 +34,7 @@ def test_a_record_is_stable_and_a_change_is_told_in_the_users_terms(xpl):
 
     ran = xpl("test", "--junit", "out.xml", spec=RETRAINED)
     assert ran.status == 1
+    assert "the answer adds job\n" in ran.out
     assert "was: no; age = 30\n" in ran.out
     assert "now: no; age = 30 and job = <boss>\n" in ran.out
     assert "now: value 0.322581; CE.age 30 → 50" in ran.out
@@ -84,6 +85,17 @@ def test_a_record_of_format_1_still_passes(xpl):
     assert xpl("test", spec=RETRAINED).out.count("differs from its record") == 5
 
 
+@pytest.mark.parametrize("command", ["run", "test"])
+def test_a_check_whose_rows_are_all_skipped_is_no_pass(xpl, command):
+    Path("d.csv").write_text("x\n1\n2\n")
+    spec = 'data d = "d.csv" features from d instance F = d[*] where F.x > {} query q: {}'
+    for query in "verify F.x > 0", "abduce F.x > 0 expect size = 0":
+        assert xpl(command, "q.xpl", spec=spec.format(1, query)).status == 0
+        ran = xpl(command, "q.xpl", spec=spec.format(2, query))
+        assert ran.status == 1 and "Nothing was checked" in ran.out
+    assert xpl("run", "q.xpl", spec=spec.format(2, "abduce F.x > 0")).status == 0
+
+
 def test_a_folder_without_queries_is_no_pass(xpl):
     assert xpl("test").status == 2
     assert xpl("test", spec="feature x: int").status == 2
@@ -99,4 +111,7 @@ def test_a_retrained_model_fails_the_policy_suite(xpl):
     assert ran.status == 1
     assert "the status was holds, and is now violated" in ran.out
     assert re.search(r"income +[\d,]+ +[\d,]+ +←", ran.out)
-    assert re.search(r"codes, row \d+ differs from its record:\n +was: bad; reasons ", ran.out)
+    assert re.search(
+        r"codes, row \d+ differs from its record:\n +the answer (adds|drops) ", ran.out
+    )
+    assert "was: bad; reasons " in ran.out

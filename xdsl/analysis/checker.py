@@ -67,6 +67,8 @@ def _declare(
             match statement:
                 case ast.Data(_, name):
                     env.tables.declare(name, partial(dataset_of, statement, env, frames))
+                    columns = {"target": statement.target, "id": statement.identity}
+                    env.roles |= {column.text: role for role, column in columns.items() if column}
                 case ast.Group(_, name):
                     env.groups.declare(name, partial(_group, statement, env))
                 case ast.Model(_, name):

@@ -34,6 +34,7 @@ from xdsl.ir.formulas import (
     negate,
     walk,
 )
+from xdsl.ir.numbers import number_text
 from xdsl.ir.simplify import unary
 from xdsl.syntax import ast
 
@@ -157,6 +158,8 @@ def _comparison(left: ast.Expression, op: str, right: ast.Expression, context: C
         b = _beside(right, a, context)
     if relation in ("=", "!=") and (equality := _between_labels(a, b, relation, context)):
         return equality
+    _doubt_percentage(left, b, context)
+    _doubt_percentage(right, a, context)
     if isinstance(a, Sigmoid) or isinstance(b, Sigmoid):
         a, b = _as_logits(a, b)
     difference = minus(as_number(a, left, context), as_number(b, right, context))
@@ -176,6 +179,15 @@ def _comparison(left: ast.Expression, op: str, right: ast.Expression, context: C
         case _:
             atom = Compare(difference, relation)
     return any_of([all_of([presence(read, context), atom]), both_missing])
+
+
+def _doubt_percentage(side: ast.Expression, other: Operand, context: Context) -> None:
+    is_chance = isinstance(side, ast.Call) and side.function.text in ("prob", "confidence")
+    if is_chance and isinstance(other, Sum) and not other.parts and not 0 <= other.constant <= 1:
+        context.env.doubts[side.span] = (
+            f"{side.span.text} lies between 0 and 1,"
+            f" but line {side.span.line} compares it with {number_text(other.constant)}"
+        )
 
 
 def _is_literal(expression: ast.Expression, context: Context) -> bool:

@@ -122,9 +122,11 @@ class Environment:
     positions: dict[str, int] = field(default_factory=dict)
     features_complete: bool = True  # if not, a name that is unknown may only look so
     other_names: tuple[str, ...] = ()  # to suggest for an unknown feature
+    roles: dict[str, str] = field(default_factory=dict)  # the `target` and `id` columns
     surrogates: dict[Model, Surrogate] = field(default_factory=dict)
     calls: dict[Model, int] = field(default_factory=dict)  # how many models each tree leads to
     files: list[Path] = field(default_factory=list)
+    doubts: dict[Span, str] = field(default_factory=dict)  # what is valid, but likely a slip
 
     def __post_init__(self) -> None:
         self.tables: Namespace[Dataset] = Namespace("table", self.report)
@@ -150,6 +152,8 @@ class Environment:
             raise AlreadyReported
         names = [*self.positions, *self.other_names, *others]
         hint = did_you_mean(name.text, names) or "no feature is declared"
+        if name.text in self.roles:
+            hint = f"it is a table's {self.roles[name.text]}, which no model reads"
         for known in names:
             if known.startswith(name.text + "-"):
                 hint = f"a name with a hyphen takes backquotes: `{known}`"

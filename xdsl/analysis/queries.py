@@ -28,6 +28,7 @@ from xdsl.ir.formulas import (
     conjuncts,
     walk,
 )
+from xdsl.ir.models import Branch, DecisionTree
 from xdsl.ir.problem import Constraint
 from xdsl.ir.spec import (
     EARLIER,
@@ -73,6 +74,9 @@ def query_of(
         cause = f"`{several[0]}` and `{several[1]}` both run over several rows"
         raise XplError(cause, written.name.span, "a query can involve only one such instance")
     _check_distances(goal, constraints, env)
+    read = [written.span, *(c.span for c in constraints if c.span)]
+    trees = (model.body for model in models if isinstance(model.body, DecisionTree))
+    read += (n.span for tree in trees for n in tree.nodes if isinstance(n, Branch) and n.span)
     return Query(
         written.name.text,
         kind,
@@ -86,6 +90,7 @@ def query_of(
         surrogates,
         ", ".join(subject.span.text for subject in written.subjects),
         written.span,
+        tuple(doubt for at, doubt in env.doubts.items() if any(at in span for span in read)),
     )
 
 

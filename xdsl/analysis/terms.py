@@ -242,6 +242,10 @@ def _arguments(call: ast.Call, *shape: str) -> tuple[ast.Expression, ...]:
 def pair(call: ast.Call, context: Context) -> tuple[str, str, tuple[int, ...]]:
     """The two instances and the features that `same` or a norm compares."""
     env = context.env
+    if len(call.arguments) > 2:
+        a, b, *features = (argument.span.text for argument in call.arguments)
+        hint = f"write `{call.function.text}({a}, {b}: {', '.join(features)})`"
+        raise XplError("a colon comes before the features", call.arguments[2].span, hint)
     left, right = map(context.instance, _arguments(call, "A", "B"))
     chosen = env.selection(call.only) if call.only else range(len(env.features))
     return left, right, tuple(sorted(set(chosen) - set(env.selection(call.without or ()))))

@@ -12,10 +12,15 @@ from xdsl.results.summary import Summary
 from xdsl.results.terminal import Style
 
 _EXTENSIONS = {".json": "json", ".jsonl": "jsonl", ".csv": "csv", ".html": "html", ".htm": "html"}
+_UNWRITTEN = dict.fromkeys([".xlsx", ".xls", ".ods", ".parquet", ".tsv"], ".csv")
+_UNWRITTEN |= dict.fromkeys([".pdf", ".docx"], ".html")
 
 
 def format_of(options: Namespace) -> str:
     extension = options.output.suffix.lower() if options.output else ""
+    if not options.format and extension in _UNWRITTEN:
+        hint = f"write a {_UNWRITTEN[extension]} file, and convert that"
+        raise XplError(f"xpl does not write {extension} files", hint=hint)
     form: str = options.format or _EXTENSIONS.get(extension, "text")
     if options.image_shape and form != "html":
         raise XplError(f"the {form} format has no images", hint="add `--format html`")

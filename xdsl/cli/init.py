@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -28,4 +29,7 @@ def main(options: Namespace) -> int:
             file.write(converted)
     with destination(output) as file:
         file.write(text)
+    if saved and not saved.input_names:
+        note = "the model does not name its inputs: check that the features are in its order"
+        print(f"warning: {note}", file=sys.stderr)
     return 0

@@ -65,7 +65,7 @@ class Journal:
         task = refitted(task_of(query, self._spec.checked.features, row)[0])
         if row is None or not is_skipped(task):
             raise ValueError("a result is missing")
-        return Skipped(query.name, row)
+        return Skipped(query.name, row, query.is_test)
 
     @contextmanager
     def opened(self) -> Iterator[TextIO]:

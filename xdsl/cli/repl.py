@@ -8,6 +8,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
+from difflib import ndiff
 from pathlib import Path
 from typing import get_args
 
@@ -61,7 +62,11 @@ def _obey(entry: str, dialogue: Dialogue, saved: set[Path]) -> None:
             for number, line in enumerate(dialogue.text.splitlines(), start=1):
                 print(style(f"{number:3}", "dim"), style(line.expandtabs(2)))
         case ["undo"]:
+            before = dialogue.text.splitlines()
             dialogue.undo()
+            for line in ndiff(before, dialogue.text.splitlines()):
+                if line[0] in "+-":
+                    print(style(line.expandtabs(2), "dim"))
         case ["reset"]:
             dialogue.reset()
         case ["retract", what]:
@@ -79,6 +84,8 @@ def _obey(entry: str, dialogue: Dialogue, saved: set[Path]) -> None:
             questions = [entry]
         case [name] if name in (query.name for query in dialogue.spec.queries()):
             questions = [name]
+        case [call] if _is_prediction(call, dialogue):
+            questions = [f"abduce {call}"]  # its prediction, with the reason
         case _:
             dialogue.tell(entry)
             told = statements(entry) if begins_statement(entry) else ()
@@ -86,6 +93,11 @@ def _obey(entry: str, dialogue: Dialogue, saved: set[Path]) -> None:
     for question in questions:
         results = dialogue.ask(question)
         sys.stdout.writelines(text_report(results, results.summary, style))
+
+
+def _is_prediction(entry: str, dialogue: Dialogue) -> bool:
+    call = re.fullmatch(r"(\w+)\(\w+\)", entry)
+    return call is not None and call[1] in dialogue.spec.checked.models
 
 
 def _entries(dialogue: Dialogue) -> Iterator[str]:

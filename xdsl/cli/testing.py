@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
 from pathlib import Path
 from textwrap import indent
 
 from xdsl import api
 from xdsl.cli.output import destination
 from xdsl.errors import XplError
-from xdsl.results.records import Result
+from xdsl.results.collection import Results
 from xdsl.results.summary import exit_status
 from xdsl.results.terminal import Style
 from xdsl.syntax.files import specs_in
@@ -20,7 +19,7 @@ from xdsl.testing.suite import Suite, tested
 
 
 def main(options: Namespace) -> int:
-    def run(spec: Path) -> Iterator[Result]:
+    def run(spec: Path) -> Results:
         events = api.load(spec).stream(
             backend=options.backend,
             solver=options.solver,
@@ -28,7 +27,7 @@ def main(options: Namespace) -> int:
             jobs=options.jobs,
             cluster=options.cluster,
         )
-        return (event for event in events if isinstance(event, Result))
+        return Results(events)
 
     specs, suites = specs_in(options.paths), []
     for spec in specs:

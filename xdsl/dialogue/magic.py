@@ -30,7 +30,7 @@ def install(shell: Any) -> None:
         %%xpl [VARIABLE] [--backend NAME] [--solver NAME] [--timeout SECONDS]
         """
         options = parser.parse_argstring(line)
-        named = {name: value for name, value in shell.user_ns.items() if name in cell}
+        named = {name: v for name, v in shell.user_ns.items() if name in cell or name[0] != "_"}
         models = {n: v for n, v in named.items() if hasattr(type(v), "predict")}
         frames = {n: v for n, v in named.items() if hasattr(type(v), "iterrows")}
         try:

@@ -152,6 +152,11 @@ class Query:
     surrogates: tuple[Surrogate, ...] = ()  # those that it reads
     asked: str = ""  # its subject, as it was written
     span: Span | None = field(default=None, repr=False)
+    warnings: tuple[str, ...] = ()  # about what it reads that is valid, but likely a slip
+
+    @property
+    def is_test(self) -> bool:
+        return self.kind == "verify" or bool(self.expectations)
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import median
 from sys import intern
 
-from xdsl.errors import XplError, did_you_mean
+from xdsl.errors import XplError, no_such_file
 from xdsl.loaders.columns import Cell
 from xdsl.loaders.layout import MAX_CELLS, Columns, Line, find_columns, too_large
 
@@ -142,8 +142,7 @@ def _read_parquet(path: Path, name: str) -> Columns:
 def _not_a_file(path: Path, name: str) -> XplError:
     if path.exists():
         return XplError(f"{name} is not a file", hint="name one table file")
-    siblings = sorted(other.name for other in path.parent.glob("*.*") if other.suffix != ".xpl")
-    return XplError(f"there is no file {name}", hint=did_you_mean(path.name, siblings))
+    return no_such_file(path, name)
 
 
 def _damaged(name: str, kind: str, error: Exception) -> XplError:

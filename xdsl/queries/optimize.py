@@ -16,6 +16,7 @@ from xdsl.ir.spec import EARLIER, Optimize, Status, Task
 from xdsl.protocol import Optimum, OutOfTime, Unbounded
 from xdsl.queries.points import Presented, present, readings, show, sigmoid
 from xdsl.queries.posing import fixed_box
+from xdsl.queries.rounding import as_typed
 from xdsl.queries.solver import Solver
 from xdsl.results.conditions import path_rule
 from xdsl.results.records import Answer, Outcome
@@ -57,10 +58,11 @@ def _unlike(
     compared = [other for other in instances_in(goal.distinct) if other != EARLIER]
     varying = max(compared, key=lambda other: len(task.given[other]) < len(task.features))
     differs = renaming(EARLIER, name).formula(goal.distinct)
-    if Evaluator({**shown.points, name: shown.points[varying]}).holds(differs):
+    points = as_typed(shown.points, task.features)
+    if Evaluator({**points, name: points[varying]}).holds(differs):
         cause = "the `distinct` formula holds between an answer and itself"
         raise XplError(cause, hint="make it rule that out, as `l1(CE, earlier) >= 0.1` does")
-    boxes = {**problem.boxes, name: fixed_box(task.features, shown.points[varying])}
+    boxes = {**problem.boxes, name: fixed_box(task.features, points[varying])}
     return propagate(replace(problem, boxes=boxes), differs), differs
 
 

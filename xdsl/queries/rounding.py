@@ -179,6 +179,17 @@ def as_floats(points: Points, features: Sequence[Feature]) -> Iterator[Points]:
         yield _with(nearest, others)
 
 
+def as_typed(points: Points, features: Sequence[Feature]) -> Points:
+    """What printed points mean in a spec."""
+    return {
+        instance: tuple(
+            f.domain.meant(value) if value and isinstance(f.domain, Interval) else value
+            for f, value in zip(features, point, strict=True)
+        )
+        for instance, point in points.items()
+    }
+
+
 def _floats_around(value: Number, domain: Domain) -> list[Number]:
     """The nearest first. Of those around a bound such as 1/3, only the inner one will do."""
     nearest = decimal(float(value))

@@ -19,7 +19,7 @@ from xdsl.reports.markup import Content, Markup, streamed, table, tag
 from xdsl.reports.portfolio import Portfolio
 from xdsl.results.records import Fault, Result
 from xdsl.results.summary import Summary, Tally
-from xdsl.results.wording import counted, statuses_text
+from xdsl.results.wording import NOTHING_CHECKED, counted, statuses_text
 
 FEW = 6  # a query of no more rows than this has them all drawn
 SAMPLE = 2  # and a longer one has this many
@@ -164,6 +164,8 @@ def _findings(section: _Section, tally: Tally, optima: list[Result]) -> Iterator
         yield tag(
             "p.aside", f"Skipped: {skipped} outside the instance's ", tag("code", "where"), "."
         )
+    if tally.vacuous:
+        yield tag("p.caution", NOTHING_CHECKED)
     if rows > FEW:
         yield tag("h3", f"The first {SAMPLE} rows")
     for result in section.first[: SAMPLE if rows > FEW else FEW]:

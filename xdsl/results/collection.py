@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, overload
 
-from xdsl.errors import Source
+from xdsl.errors import Source, XplError, did_you_mean
 from xdsl.results.records import Result, Skipped
 from xdsl.results.summary import Summary
 from xdsl.results.terminal import Style
@@ -30,13 +30,22 @@ class Results(Sequence[Result]):
         return len(self._results)
 
     @overload
-    def __getitem__(self, index: int) -> Result: ...
+    def __getitem__(self, index: int | str) -> Result: ...
 
     @overload
     def __getitem__(self, index: slice) -> Sequence[Result]: ...
 
-    def __getitem__(self, index: int | slice) -> Result | Sequence[Result]:
-        return self._results[index]
+    def __getitem__(self, index: int | str | slice) -> Result | Sequence[Result]:
+        """By position, or by the name of a query that has one result."""
+        if not isinstance(index, str):
+            return self._results[index]
+        if index not in self.summary.queries:
+            hint = did_you_mean(index, self.summary.queries)
+            raise XplError(f"there is no query `{index}`", hint=hint)
+        if len(found := [result for result in self if result.query == index]) != 1:
+            hint = f'`spec.run("{index}")` gives them by position'
+            raise XplError(f"`{index}` has {len(found):,} results, one a row", hint=hint)
+        return found[0]
 
     def __str__(self) -> str:
         from xdsl.results.text_format import text_report

@@ -152,6 +152,8 @@ class Scene:
     extents: Mapping[str, Extent] = field(default_factory=dict)  # by feature, in declared order
     given: Mapping[str, Given] = field(default_factory=dict)  # by instance
     subject: str | None = None  # the instance that is explained, or that changes start from
+    within: float | None = None  # how far an explanation lets the free features move
+    assumed: tuple[str, ...] = ()  # the constraints that an explanation rests on, as written
 
     def fixed(self, instance: str | None) -> Values:
         """The values that the spec or the row gives to an instance."""
@@ -226,3 +228,4 @@ class Skipped(NamedTuple):
 
     query: str
     row: int
+    checked: bool  # its query is a test, which no row at all must not pass

@@ -35,9 +35,15 @@ class Spread:
 class Tally:
     statuses: Counter[str] = field(default_factory=Counter)
     skipped: int = 0
+    is_test: bool = False
     spreads: dict[str, Spread] = field(
         default_factory=lambda: {"size": Spread(), "value": Spread(), "seconds": Spread()}
     )
+
+    @property
+    def vacuous(self) -> bool:
+        """A test whose rows were all skipped, which is no pass."""
+        return self.is_test and not self.statuses
 
 
 @dataclass(slots=True)
@@ -49,6 +55,7 @@ class Summary:
         tally = self.queries.get(event.query) or self.queries.setdefault(event.query, Tally())
         if isinstance(event, Skipped):
             tally.skipped += 1
+            tally.is_test = event.checked
             return
         tally.statuses[event.status] += 1
         for name, spread in tally.spreads.items():
@@ -64,7 +71,8 @@ class Summary:
 
     @property
     def exit_status(self) -> int:
-        return exit_status(self.faults)
+        vacuous = {Fault.CHECK_FAILED for tally in self.queries.values() if tally.vacuous}
+        return exit_status(self.faults | vacuous)
 
 
 def exit_status(faults: Container[Fault]) -> int:

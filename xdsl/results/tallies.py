@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from xdsl.results.summary import Summary
 from xdsl.results.terminal import Style
-from xdsl.results.wording import counted, measure_text, seconds_text, statuses_text
+from xdsl.results.wording import NOTHING_CHECKED, counted, measure_text, seconds_text, statuses_text
 
 
 def tallies(summary: Summary, style: Style) -> Iterator[str]:
@@ -28,4 +28,5 @@ def tallies(summary: Summary, style: Style) -> Iterator[str]:
         table = style.table([["", "least", "mean", "greatest"], *rows]) if rows else []
         total = counted(tally.statuses.total() + tally.skipped, "row")
         heading = f"{style(query, 'bold')}, {total}: {statuses_text(tally.statuses, tally.skipped)}"
-        yield "\n  ".join([heading, *table]) + "\n"
+        failure = [style(NOTHING_CHECKED, "red")] * tally.vacuous
+        yield "\n  ".join([heading, *table, *failure]) + "\n"

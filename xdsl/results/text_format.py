@@ -110,12 +110,15 @@ def _region(answer: Answer, style: Style) -> Iterator[str]:
     if len(joined := " and ".join(parts)) <= WIDTH:
         parts = [joined]
     yield from ("and " * bool(index) + style(part, "cyan") for index, part in enumerate(parts))
-    confidences: dict[str, set[float]] = {}
+    calls: dict[tuple[str, str], list[PathRule]] = {}
     for rule in answer.rules:
-        confidences.setdefault(outcome_text(rule), set()).add(rule.confidence or 1)
-    for outcome, each in confidences.items():
-        spread = " to ".join(dict.fromkeys(f"{value:.3g}" for value in (min(each), max(each))))
-        yield style(outcome + f" (confidence {spread})" * (each != {1}), "dim")
+        calls.setdefault((rule.model, rule.instance), []).append(rule)
+    for rules in calls.values():
+        # A region need not list every path that leads to it, so these are never called all.
+        ends = dict.fromkeys(
+            outcome_text(rule) + confidence_text(rule) * (rule.confidence != 1) for rule in rules
+        )
+        yield style(f"e.g. {listed(ends, 'or')}", "dim")
 
 
 def _instances(instances: Mapping[str, Values], style: Style) -> list[str]:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from decimal import Decimal
 
-from xdsl.results.records import Answer, Mimicry, PathRule, Result, Shown
+from xdsl.results.records import Answer, Mimicry, PathRule, Result, Scene, Shown
 
 
 def value_text(value: Shown) -> str:
@@ -22,7 +23,17 @@ def value_text(value: Shown) -> str:
 
 def measure_text(value: float) -> str:
     """A distance, a score or a mean, to six digits."""
-    return value_text(int(value) if float(value).is_integer() else float(f"{value:.6g}"))
+    rounded = value if float(value).is_integer() else float(f"{value:.6g}")
+    return value_text(int(rounded) if float(rounded).is_integer() else rounded)
+
+
+def reading_text(value: float) -> str:
+    """To six digits, or more where those would pass for a round bound that it lies just beyond."""
+    for digits in range(6, 16):
+        rounded = float(f"{value:.{digits}g}")
+        if rounded != float(f"{value:.{digits - 1}g}") and not rounded.is_integer():
+            break
+    return value_text(int(rounded) if rounded.is_integer() else rounded)
 
 
 def seconds_text(seconds: float) -> str:
@@ -49,9 +60,10 @@ def lead(result: Result, answer: Answer) -> tuple[str, str, str]:
     claim = claim_text(result, answer)
     match result.kind:
         case "abduce" if not answer.features:
-            return "", claim, ", whatever the features are."
+            return "", claim, f", whatever the features are{_reach_text(result.scene)}."
         case "abduce":
-            return "", claim, ", whatever the other features are, because:"
+            reach = _reach_text(result.scene)
+            return "", claim, f", whatever the other features are{reach}, because:"
         case "contrast":
             names = answer.groups or answer.features or ()
             what = listed(names) if len(names) <= 5 else counted(len(names), "feature")
@@ -68,7 +80,18 @@ def lead(result: Result, answer: Answer) -> tuple[str, str, str]:
     unproved = result.status == "timeout" and answer.bound is not None
     bound = f" (proved bound {measure_text(answer.bound or 0)})" * unproved
     change = ", with no change" * (answer.changes == {})
-    return "", f"{result.asked} = {measure_text(answer.value)}", change + bound
+    value = (measure_text if answer.changes else reading_text)(answer.value)
+    return "", f"{result.asked} = {value}", change + bound
+
+
+def _reach_text(scene: Scene) -> str:
+    """What an explanation takes for granted of the free features."""
+    limits = [] if scene.within is None else [f"they move at most {scene.within:g} in linf"]
+    if len(scene.assumed) > 3:
+        limits.append(f"the {len(scene.assumed)} constraints on them hold")
+    else:
+        limits += (f"({text})" if " or " in text else text for text in scene.assumed)
+    return f" (as long as {listed(limits)})" if limits else ""
 
 
 def verdict_text(result: Result) -> str:
@@ -92,7 +115,7 @@ def predictions_text(result: Result, answer: Answer) -> str:
     """What the models say of the points that were found, and not of those that were given."""
     given = [f"({name})" for name in result.scene.given if name not in result.open_instances]
     said = [
-        f"{text} = {measure_text(value) if isinstance(value, float) else value}"
+        f"{text} = {reading_text(value) if isinstance(value, float) else value}"
         for text, value in (answer.predictions or {}).items()
         if result.kind in ("contrast", "verify") or not any(name in text for name in given)
     ]
@@ -115,7 +138,8 @@ def conflict_text(result: Result) -> str:
         "attribute": ("There is nothing to explain", "this instance"),
     }.get(result.kind, ("There is no answer", "it"))
     if not conflict:
-        return f"{opening}: the outcome is the same across the declared domains."
+        reach = _reach_text(replace(result.scene, assumed=()))
+        return f"{opening}: the outcome is the same for all values of the features{reach}."
     lines = listed(str(clash.line) for clash in conflict)
     if len(conflict) == 1:
         return f"{opening}: line {lines} rules {verb} out."
@@ -149,6 +173,9 @@ def confidence_text(rule: PathRule) -> str:
 def cautions(result: Result) -> list[str]:
     warnings = [f"Warning: {warning}." for warning in result.warnings]
     return warnings + [f"FAILED: {complaint}." for complaint in result.unmet]
+
+
+NOTHING_CHECKED = "Nothing was checked, since every row fails its instance's `where`."
 
 
 def statuses_text(statuses: Counter[str], skipped: int = 0) -> str:

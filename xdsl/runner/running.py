@@ -8,7 +8,7 @@ from typing import Any
 
 from xdsl.clock import now
 from xdsl.errors import XplError, as_error
-from xdsl.ir.spec import Given, Query, Spec
+from xdsl.ir.spec import Explain, Given, Query, Spec
 from xdsl.protocol import Deadline
 from xdsl.queries.answering import answer
 from xdsl.queries.solver import Backends, Solver
@@ -16,7 +16,7 @@ from xdsl.results.records import Outcome, Result, Skipped
 from xdsl.runner.expectations import judged
 from xdsl.runner.scenes import scene_of
 from xdsl.runner.surrogates import refitted, with_real_classes
-from xdsl.runner.tasks import is_skipped, row_instance, task_of
+from xdsl.runner.tasks import breaks_its_where, is_skipped, row_instance, task_of
 
 DEFAULT_TIMEOUT = 300.0
 
@@ -34,7 +34,9 @@ def run_row(
         task, warnings = task_of(query, spec.features, row)
         given, task = task.given, refitted(task)
         if row is not None and is_skipped(task):
-            return Skipped(query.name, row)
+            return Skipped(query.name, row, query.is_test)
+        if isinstance(goal := query.goal, Explain) and breaks_its_where(task, goal.subject):
+            warnings.append(f"{goal.subject} fails its own `where`, which an explanation ignores")
         outcome = answer(task, solver)
         if query.surrogates:
             answers = tuple(with_real_classes(found, task) for found in outcome.answers)
@@ -50,7 +52,7 @@ def run_row(
         more=outcome.more,
         answers=outcome.answers,
         conflict=outcome.conflict,
-        warnings=tuple(warnings),
+        warnings=(*query.warnings, *warnings),
         scene=scene_of(spec, query, given),
     )
     return judged(result, query)

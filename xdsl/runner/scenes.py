@@ -21,7 +21,15 @@ def scene_of(spec: Spec, query: Query, given: Mapping[str, Given]) -> Scene:
             subject = start
         case _:
             subject = max(given, key=lambda name: len(given[name]), default=None)
-    return Scene(_statement(query), _extents(spec), given, subject)
+    return Scene(_statement(query), _extents(spec), given, subject, *_reach(query))
+
+
+@lru_cache(maxsize=1)
+def _reach(query: Query) -> tuple[float | None, tuple[str, ...]]:
+    if not isinstance(goal := query.goal, Explain):
+        return None, ()
+    assumed = tuple(c.span.text for c in query.constraints if c.span)
+    return None if goal.within is None else float(goal.within), assumed
 
 
 @lru_cache(maxsize=1)

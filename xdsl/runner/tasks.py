@@ -86,8 +86,12 @@ def _check_accepted(query: Query, index: int, wider: Feature, given: Number) -> 
 
 def is_skipped(task: Task) -> bool:
     """Whether this is one row of several, and fails its instance's `where`."""
+    return any(i.several and breaks_its_where(task, i.name) for i in task.query.instances)
+
+
+def breaks_its_where(task: Task, name: str) -> bool:
     for instance in task.query.instances:
-        if instance.several and instance.conditions:
-            boxes = {instance.name: box_of(task.features, task.given[instance.name])}
+        if instance.name == name and instance.conditions:
+            boxes = {name: box_of(task.features, task.given[name])}
             return propagate(Problem(task.features, boxes, instance.conditions)).contradictory
     return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from xdsl.errors import Source, Span, XplError, did_you_mean, located
+from xdsl.errors import Source, Span, XplError, located, no_such_file
 from xdsl.syntax import ast
 from xdsl.syntax.parser import parse
 
@@ -15,8 +15,7 @@ DEEPEST_INCLUDE = 50
 
 def read_source(path: Path) -> Source:
     if not path.is_file():
-        neighbours = [other.name for other in path.parent.glob("*.xpl")]
-        raise XplError(f"there is no file {path}", hint=did_you_mean(path.name, neighbours))
+        raise no_such_file(path, path, "*.xpl")
     try:
         if path.stat().st_size > LARGEST_SPEC:
             raise XplError(f"{path} is over the limit of {LARGEST_SPEC:,} bytes for a spec")

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from typing import get_args
 
 from lark import Token
 
 from xdsl.errors import Source, Span, XplError
+from xdsl.ir.spec import QueryKind
 from xdsl.syntax.quoting import RESERVED
 
 STATEMENTS = (
@@ -17,6 +19,13 @@ STATEMENTS = (
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _OPERATORS = {"+", "-", "*", "/", "RELATION", "and", "or", "implies", "iff", "in", "not", "."}
 _KINDS = {"NAME": "a name", "NUMBER": "a number", "STRING": "a string"}
+_FOREIGN = {
+    "< >": "write `!=`",
+    "= >": "write `>=`, or `implies`",
+    "= <": "write `<=`",
+    "- >": "write `implies`",
+    "in [": "write a set as `{a, b}`, and a range as `1..5`",
+}
 _CHARACTER_HINTS = {
     '"“”': "a string ends with a double quote on the same line",
     "'‘’": 'strings take double quotes: "text"',
@@ -84,6 +93,8 @@ def _expected(fitting: set[str]) -> str:
 def _hint(before: Sequence[Token], token: Token, fitting: set[str]) -> str | None:
     if token in RESERVED and "NAME" in fitting:
         return f'`{token}` is reserved: put it in backquotes for a name, or write "{token}"'
+    if hint := _habit(before, token, fitting):
+        return hint
     keywords = [word for word in fitting if word.isalpha() and word.islower()]
     if token.isidentifier() and (close := get_close_matches(token.lower(), keywords, n=1)):
         return f"did you mean `{close[0]}`?"
@@ -93,8 +104,28 @@ def _hint(before: Sequence[Token], token: Token, fitting: set[str]) -> str | Non
         return "a comma cannot stand inside a number: write 1500 or 1.5"
     if before and before[-1].type == "NUMBER" and token.start_pos == before[-1].end_pos:
         return "write `*` to multiply, and put a category that starts with a digit in quotes"
+    if before and before[-1].type == "NUMBER" and "*" in fitting and token.line == before[-1].line:
+        return "write `*` to multiply" if token.type == "NAME" or token == "(" else None
     if before and before[-1].type == "NAME" and (token == "-" or token.type == "NAME"):
         return 'a name with a space or a hyphen takes backquotes, and such a category "quotes"'
     if token == "=" and ":" in fitting:
         return "write `:` here"
+    return None
+
+
+def _habit(before: Sequence[Token], token: Token, fitting: set[str]) -> str | None:
+    """What is right in other languages, or is in the wrong place in a query."""
+    *_, second_last, last = "", "", *before
+    if hint := _FOREIGN.get(f"{last} {token}"):
+        return hint
+    if token == "," and before and before[-1].type == "NUMBER" and "*" in fitting:
+        return "a comma cannot stand inside a number: write 1500 or 1.5"
+    if token == ":" and ".." in fitting:
+        return "a range is written `0..5`, and includes both ends"
+    if token in get_args(QueryKind) and "query" in fitting:
+        return f"a query needs a name: `query why: {token} ...`"
+    if second_last == "query" and ":" in fitting:
+        return "a query is written `query NAME: KIND ...`"
+    if token in ("where", "with") and "query" in fitting:
+        return "the clauses of a query go in the order `where`, `with`, `expect`, each once"
     return None

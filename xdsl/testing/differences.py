@@ -7,6 +7,8 @@ from math import isclose
 from xdsl.results.json_format import Json
 from xdsl.results.wording import listed, measure_text, value_text
 
+MOST_SHOWN = 10  # answers of each side
+
 
 def differences(before: Json | None, now: Json | None) -> list[str]:
     if before is None or now is None:
@@ -19,15 +21,35 @@ def differences(before: Json | None, now: Json | None) -> list[str]:
         lines += [f"was ruled out by: {old}", f"now ruled out by: {new}"]
     if before.get("id") != now["id"]:
         lines.append(f"this row was {before.get('id')}, and is now {now['id']}")
-    for label, these, those in ("was", before, now), ("now", now, before):
-        lines += [
-            f"{label}: {_described(answer)}"
-            for answer in these["answers"]
-            if not any(_alike(answer, other) for other in those["answers"])
-        ]
+    gone, come = _unmatched(before, now), _unmatched(now, before)
+    if len(gone) == len(come) == 1:
+        lines += _gist(gone[0], come[0])
+    for label, answers in ("was", gone), ("now", come):
+        lines += [f"{label}: {_described(answer)}" for answer in answers[:MOST_SHOWN]]
+        lines += [f"{label}: {len(answers) - MOST_SHOWN:,} more"] * (len(answers) > MOST_SHOWN)
     if not lines and before.get("more") != now["more"]:
         lines.append(f"the list of answers is {'no longer' if now['more'] else 'now'} complete")
     return lines
+
+
+def _unmatched(entry: Json, other: Json) -> list[Json]:
+    return [a for a in entry["answers"] if not any(_alike(a, b) for b in other["answers"])]
+
+
+def _gist(old: Json, new: Json) -> list[str]:
+    """Which names came, went or moved. Two long answers are hard to compare by eye."""
+    before, now = (
+        list(next((a[key] for key in ("ranking", "groups", "features", "changes") if key in a), ()))
+        for a in (old, new)
+    )
+    changes = [
+        f"{verb} {listed(names)}"
+        for verb, these, those in (("adds", now, before), ("drops", before, now))
+        if (names := [name for name in these if name not in those])
+    ]
+    if not changes and before != now:
+        changes = ["has the same reasons in another order"]
+    return [f"the answer {'; it '.join(changes)}"] if changes else []
 
 
 def _alike(old: object, new: object, measured: bool = False) -> bool:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from xdsl.errors import XplError
+from xdsl.results.collection import Results
 from xdsl.results.records import Fault, Result
 from xdsl.results.terminal import Style, error_text, harmless
 from xdsl.results.text_format import result_text
-from xdsl.results.wording import row_title
+from xdsl.results.wording import NOTHING_CHECKED, row_title
 from xdsl.syntax import ast
 from xdsl.syntax.files import read_source, statements_of
 from xdsl.testing.differences import differences
@@ -34,7 +35,7 @@ class Suite:
     note: str = ""  # about the record
 
 
-def tested(spec: Path, run: Callable[[Path], Iterable[Result]], update: bool) -> Suite | None:
+def tested(spec: Path, run: Callable[[Path], Results], update: bool) -> Suite | None:
     """None for a file without queries, which other specs only include."""
     path = record_path(spec)
     try:
@@ -45,7 +46,7 @@ def tested(spec: Path, run: Callable[[Path], Iterable[Result]], update: bool) ->
         ):
             return None
         recorded = read_record(path) if path.exists() else None
-        results = list(run(spec))
+        results = run(spec)
         record, note = record_of(results), ""
         if update and any(result.fault not in (None, Fault.CHECK_FAILED) for result in results):
             note = "not recorded, since some answers are missing"
@@ -61,6 +62,11 @@ def tested(spec: Path, run: Callable[[Path], Iterable[Result]], update: bool) ->
         _case(result, differences(before.get(key), record[key]))
         for result, key in zip(results, record, strict=True)
     ]
+    cases += (
+        Case(query, 0, Fault.CHECK_FAILED, f"{harmless(query)}: {NOTHING_CHECKED}\n")
+        for query, tally in results.summary.queries.items()
+        if tally.vacuous
+    )
     for (query, row), entry in before.items():
         if (query, row) not in record:
             title = row_title(query, row, entry.get("id"))

@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from xdsl.errors import XplError
+from xdsl.errors import XplError, no_such_file
 from xdsl.loaders.models import json_format
 from xdsl.loaders.models.saved import EXPORT_NETWORK, LARGEST_FILE, SavedModel, refusing_damage
 
@@ -22,6 +22,8 @@ def read_model(path: Path, trust_pickle: bool = False) -> SavedModel:
         if path.exists() and not path.is_file():
             raise XplError(f"{path} is not a file", hint=_FORMATS)
         content = path.read_bytes()
+    except FileNotFoundError:
+        raise no_such_file(path, path) from None
     except (OSError, ValueError) as error:
         raise XplError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
     with refusing_damage(str(path)):
