@@ -79,8 +79,8 @@ class Veritas:
             return Contrast(None, lower, None, lower >= 1)
         # A step that runs out of time lowers `upper` without a point to show for it.
         point = min(map(np.array, points), key=lambda point: np.abs(point - row).max())
-        finished = np.abs(point - row).max() <= upper + 2 * search.search_guard
-        return Contrast(float(upper), float(lower), point, bool(finished))
+        distance = float(np.abs(point - row).max())
+        return Contrast(distance, float(lower), point, distance <= upper + 2 * search.search_guard)
 
 
 class PyXai:

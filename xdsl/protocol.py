@@ -77,8 +77,8 @@ class Refuted:
 class Optimum:
     """Points as in `Found`, and a proved lower bound on the objective.
 
-    If `proved`, the objective at the points is within `allowed_gap` of the bound, and equals it
-    where the back end is exact and the optimum is attained. If not, time ran out.
+    If `proved`, the objective at the points is within `allowed_gap` of the bound. If not, time
+    ran out.
     """
 
     points: Points

@@ -251,6 +251,18 @@ def label_key(label: Label) -> str:
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
+def around(domain: Domain, value: Value, radius: Number, width: Number | None) -> Domain:
+    """The part within `radius` widths of a value. Without a width, any other value is 1 away."""
+    far = radius >= 1
+    if value is None or width is None:
+        return domain if far else domain & domain.only(value)
+    low, high = value - radius * width, value + radius * width
+    if isinstance(domain, Interval):
+        return domain & between(low, high, missing=far)
+    values = frozenset(position for position in domain.values if low <= position <= high)
+    return Choice(values, domain.count, domain.missing and far)
+
+
 def narrowed(box: Box, feature: int, domain: Domain) -> Box:
     """The box with one feature's domain replaced."""
     return (*box[:feature], domain, *box[feature + 1 :])

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from xdsl.errors import XplError
 from xdsl.ir.decisions import with_lead
-from xdsl.ir.domains import Domain, Feature, Interval, Point, between
+from xdsl.ir.domains import Domain, Feature, Point, around
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import BARE, FALSE, Formula, Predicts, conjuncts, instances_in, negate
 from xdsl.ir.models import Model
@@ -86,17 +86,9 @@ def _claim(about: Model | Formula, evaluator: Evaluator) -> tuple[Formula, Shown
 
 def _reach(feature: Feature, index: int, given: Given, radius: Number | None) -> Domain:
     """The values that lie within `radius` of the given one."""
-    domain = feature.domain
     if radius is None or index not in given:
-        return domain
-    value, far = given[index], radius >= 1
-    if value is None or feature.width is None:
-        return domain if far else domain.only(value)
-    low, high = value - radius * feature.width, value + radius * feature.width
-    if isinstance(domain, Interval):
-        return domain & between(low, high, missing=far)
-    values = frozenset(position for position in domain.values if low <= position <= high)
-    return replace(domain, values=values, missing=domain.missing and far)
+        return feature.domain
+    return around(feature.domain, given[index], radius, feature.width)
 
 
 def _units(task: Task, goal: Explain, given: Given) -> dict[Mask, str]:

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from typing import TypeVar
 from weakref import finalize
 
 from xdsl.clock import uncounted
 from xdsl.errors import Refusal, XplError, did_you_mean
-from xdsl.ir.formulas import Formula, calls_in
-from xdsl.ir.models import DecisionTree
+from xdsl.ir.formulas import Formula
 from xdsl.ir.paths import only_trees
 from xdsl.ir.problem import Problem
 from xdsl.protocol import Backend, Deadline, Found, Mask, Optimum, Refuted, Session, Unbounded
+from xdsl.queries.nearby import is_small, minimize_nearby
 
 BACKENDS = ("auto", "native", "smt", "milp", "clp")
-LARGEST_TREE_FOR_Z3 = 100  # nodes
 Reply = TypeVar("Reply")
 
 
@@ -97,7 +97,18 @@ class Solver:
             return Found(lambda: points)
 
     def minimize(self, problem: Problem) -> Optimum | Refuted | Unbounded:
-        with self.open(problem) as session:
+        choice = self.backends.choice
+        try:
+            if choice in ("auto", "native"):
+                return self._minimize(("native",), problem)
+        except Refusal:
+            if choice == "native":
+                raise
+        chain = _solvers_for(problem) if choice == "auto" else (choice,)
+        return minimize_nearby(problem, partial(self._minimize, chain))
+
+    def _minimize(self, chain: Sequence[str], problem: Problem) -> Optimum | Refuted | Unbounded:
+        with _Relay(self, problem, chain) as session:
             return session.minimize()
 
 
@@ -143,8 +154,8 @@ class _Relay(Session):
                     raise
                 self.close()
                 del self._chain[0]
-                if self._chain == ["milp", "smt"] and _suits_z3(self._problem):
-                    del self._chain[0]
+                if self._chain == ["milp", "smt"]:
+                    self._chain = list(_solvers_for(self._problem))
 
     def _start(self) -> Session:
         solver, name = self._solver, self._chain[0]
@@ -156,8 +167,7 @@ class _Relay(Session):
         return session
 
 
-def _suits_z3(problem: Problem) -> bool:
+def _solvers_for(problem: Problem) -> tuple[str, ...]:
     """z3 is exact and loads far sooner than CVXPY, but it optimizes slowly over large trees."""
-    bodies = [model.body for model, _ in calls_in(*problem.formulas)]
-    nodes = sum(len(body.nodes) for body in bodies if isinstance(body, DecisionTree))
-    return only_trees(problem) and (problem.objective is None or nodes <= LARGEST_TREE_FOR_Z3)
+    suits_z3 = only_trees(problem) and (problem.objective is None or is_small(problem))
+    return ("smt",) if suits_z3 else ("milp", "smt")

@@ -12,8 +12,10 @@ anything does, so each of the other two shows by itself that a monotone tree is 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 from math import inf
 from typing import Any
 
@@ -56,6 +58,34 @@ def on_both_sides(body: Ensemble, layout: Layout) -> Ensemble:
         sides = (own, pivot) if side == LEFT else (pivot, own)
         parts.append(replace(copy, values=np.hstack([-pivot, *sides])))
     return _joined(parts, np.append(body.base, np.zeros(2 * len(body.base))))
+
+
+def sharing(first: Ensemble, second: Ensemble) -> Ensemble | None:
+    """Outputs for the trees that both have, then for the rest of each. None if there are none."""
+    names: dict[Hashable, int] = {}
+    ours, theirs = (_tree_names(body, names) for body in (first, second))
+    if not (common := Counter(ours) & Counter(theirs)):
+        return None
+
+    def parted(body: Ensemble, trees: list[int]) -> tuple[Ensemble, Ensemble]:
+        turns: dict[int, Iterator[int]] = defaultdict(count)  # a model may repeat a tree
+        shared = np.array([next(turns[tree]) < common[tree] for tree in trees])
+        both = replace(body, roots=body.roots[shared], base=np.zeros_like(body.base))
+        return both, replace(body, roots=body.roots[~shared])
+
+    return side_by_side([*parted(first, ours), parted(second, theirs)[1]])
+
+
+def _tree_names(body: Ensemble, names: dict[Hashable, int]) -> list[int]:
+    """A number for each tree, which equal trees share."""
+    columns = body.feature, body.threshold, body.missing_yes, body.yes, body.no, body.values
+    nodes = list(enumerate(zip(*(column.tolist() for column in columns), strict=True)))
+    named = [0] * len(nodes)
+    for node, (feature, threshold, missing, yes, no, values) in reversed(nodes):
+        test = body.categories.get(node, threshold)
+        key = tuple(values) if feature < 0 else ((feature, test, missing), named[yes], named[no])
+        named[node] = names.setdefault(key, len(names))
+    return [named[root] for root in body.roots.tolist()]
 
 
 def side_by_side(bodies: Sequence[Ensemble]) -> Ensemble:

@@ -30,10 +30,10 @@ class Merger:
         self._networks: list[Network] = []
         self._width = 0
         models = list(dict.fromkeys(model for model, _ in calls))
-        for model in models:
-            self._add(
-                model, [name for name in instances if (model, name) in calls], instances, layout
-            )
+        if not (len(calls) == 2 and len(instances) == 1 and self._add_versions(*calls)):
+            for model in models:
+                names = [name for name in instances if (model, name) in calls]
+                self._add(model, names, instances, layout)
         if self._forests and self._networks:
             raise refusal("cannot search an ensemble and a network together")
         body = (
@@ -44,6 +44,20 @@ class Merger:
         name = " and ".join(model.name for model in models)
         self._model = Model(name, body, (), roundoff=max(model.roundoff for model in models))
         self.target = lru_cache(maxsize=64)(self._target)
+
+    def _add_versions(self, first: Call, second: Call) -> bool:
+        """What two models of one instance share is added once, so that it can cancel."""
+        match first[0].body, second[0].body:
+            case Network() as a, Network() as b if networks.are_equal(a, b):
+                self._networks.append(a)
+                self._starts = {first: [0], second: [0]}
+            case Ensemble() as a, Ensemble() as b if not (a.slopes or b.slopes):
+                width = len(a.base)
+                if width == len(b.base) and (both := ensembles.sharing(a, b)):
+                    self._forests.append(both)
+                    self._starts = {first: [0, width], second: [0, 2 * width]}
+                    self._own.update(range(width, 3 * width))
+        return bool(self._starts)
 
     def _add(
         self, model: Model, names: list[str], instances: tuple[str, ...], layout: Layout

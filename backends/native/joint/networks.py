@@ -16,6 +16,12 @@ def on_side(body: Network, layout: Layout, side: int) -> Network:
     return Network(tuple(c._replace(feature=slots[c.feature]) for c in body.columns), body.layers)
 
 
+def are_equal(first: Network, second: Network) -> bool:
+    ours, theirs = ([array for layer in n.layers for array in layer] for n in (first, second))
+    alike = first.columns == second.columns and len(ours) == len(theirs)
+    return alike and all(map(np.array_equal, ours, theirs))
+
+
 def side_by_side(bodies: Sequence[Network]) -> Network:
     """It has the outputs of each in turn."""
     depth = max(len(body.layers) for body in bodies)
