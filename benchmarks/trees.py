@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -123,4 +124,13 @@ def portfolio(setting: Setting) -> str:
             )
             speed = f"{count / seconds:,.0f}"
             lines.append([f"{count:,}", jobs, seconds_text(seconds), speed, f"{memory:.0f} MB"])
+        # Two cores seldom do twice the work of one, and this shows how much they can.
+        with ThreadPoolExecutor() as pool:
+            both = [
+                pool.submit(_command, *XPL, folder / "q.xpl", "-o", folder / f"{n}.jsonl")
+                for n in "ab"
+            ]
+        seconds = max(run.result()[0] for run in both)
+        speed = f"{2 * count / seconds:,.0f}"
+        lines.append([f"2 × {count:,}", "two commands at once", seconds_text(seconds), speed, ""])
     return markdown(["Rows", "Jobs", "Whole command", "Rows a second", "Largest process"], lines)

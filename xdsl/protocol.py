@@ -84,6 +84,7 @@ class Optimum:
     points: Points
     bound: Bound
     proved: bool = True
+    lean: bool = False  # none of the changes that the objective measures can be undone
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """Several calls of ensembles or networks, merged for one engine."""
 
+from copy import deepcopy
 from dataclasses import replace
 from itertools import product
 from random import Random
@@ -15,7 +16,11 @@ from generators import (
     random_target,
     values_of,
 )
+from sklearn.datasets import load_breast_cancer, load_wine
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+from sklearn.neural_network import MLPClassifier
 
+import xdsl
 from xdsl.backends.native.backend import create
 from xdsl.backends.native.joint.layout import layout_of
 from xdsl.backends.native.joint.merging import Merger
@@ -23,6 +28,7 @@ from xdsl.errors import Refusal
 from xdsl.ir.domains import Interval
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import BARE, Compare, Output, Same, Var, Within, minus, scaled
+from xdsl.ir.models import Ensemble
 from xdsl.ir.problem import Constraint, Problem
 from xdsl.ir.simplify import propagate
 
@@ -47,12 +53,21 @@ def trial_of(seed, features, boxes, formulas, objective=None):
     )
 
 
+def version_of(model, rng):
+    """A copy, or an ensemble that keeps only some of the trees."""
+    body = replace(model.body)
+    if isinstance(body, Ensemble):
+        body = replace(body, roots=body.roots[rng.randrange(len(body.roots)) :])
+    return replace(model, name="n", body=body)
+
+
 def one_instance(seed, kind):
     rng = Random(seed)
     features = random_features(rng)
     box = tuple(feature.domain for feature in features)
     name = rng.choice([BARE, "CE"])
     m, n = two_models(rng, features, kind)
+    n = version_of(m, rng) if seed % 3 == 2 else n
     formulas = [random_target(rng, model, name) for model in (m, n)]
     if name == BARE:
         trial = trial_of(seed, features, {BARE: box}, formulas)
@@ -107,7 +122,7 @@ def test_a_merged_model_has_exactly_the_outputs_of_its_calls(kind):
 
 @pytest.mark.parametrize("kind", FAMILIES)
 def test_two_models_on_one_instance_are_never_refused(kind):
-    for seed in range(60):
+    for seed in range(90):
         conforms(native, one_instance(seed, kind))
 
 
@@ -115,6 +130,19 @@ def test_two_models_on_one_instance_are_never_refused(kind):
 def test_two_tied_instances_are_never_refused(kind):
     for seed in range(60):
         conforms(native, two_instances(seed, kind))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
+@pytest.mark.parametrize(
+    "model", [GradientBoostingClassifier(), RandomForestClassifier(), MLPClassifier(max_iter=5)]
+)
+def test_a_large_model_is_proved_to_agree_with_its_copy(model, load):
+    inputs, classes = load(return_X_y=True, as_frame=True)
+    model.set_params(random_state=0).fit(inputs, classes)
+    text = "features from d instance X query q: verify m(X) = n(X)"
+    spec = xdsl.parse(text, models={"m": model, "n": deepcopy(model)}, data={"d": inputs})
+    assert spec.run(backend="native", timeout=60)["q"].status == "holds"
 
 
 def test_ensembles_on_two_instances_over_reals_agree_with_smt():

@@ -172,7 +172,9 @@ def meets(constraint, point):
     return RELATIONS[constraint.op](total, constraint.rhs)
 
 
-def test_minimize_and_maximize(case):
+@pytest.mark.parametrize("small", [100, -1], ids=["at once", "in growing boxes"])
+def test_minimize_and_maximize(case, small, monkeypatch):
+    monkeypatch.setattr("xdsl.queries.nearby.SMALL", small)
     text, lines, points = case.contrasts()
     objective, distance = case.rng.choice(list(DISTANCES.items()))
     options, farthest, spread = case.ask(f"""{text}

@@ -203,8 +203,10 @@ def faults_of(trial):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("family", FAMILIES)
-def test_every_back_end_is_right_as_printed(family, seed, tmp_path):
+def test_every_back_end_is_right_as_printed(family, seed, tmp_path, monkeypatch):
     needs("swipl")
+    if (seed + len(family)) % 2:  # as for a large model, which is searched in growing boxes
+        monkeypatch.setattr("xdsl.queries.nearby.SMALL", -1)
     trial = Trial(World(family, seed, tmp_path))
     faults = [fault for fault in faults_of(trial) if fault]
     assert not faults, "\n".join([trial.text, *faults])

@@ -5,8 +5,9 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cache
 from math import gcd
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from xdsl.errors import XplError
 from xdsl.ir.domains import Domain, Points, Value
@@ -121,18 +122,15 @@ class Evaluator:
 
     def estimate(self, model: Model, instance: str) -> Estimate:
         if (model, instance) not in self._estimates:
-            from xdsl.ir.forward import estimate
-
-            self._estimates[model, instance] = estimate(model, self.points[instance])
+            self._estimates[model, instance] = _forward().estimate(model, self.points[instance])
         return self._estimates[model, instance]
 
     def outputs(self, model: Model, instance: str) -> list[Number]:
         if isinstance(model.body, DecisionTree):
             return list(self.leaf(model, instance).outputs)
         if (model, instance) not in self._outputs:
-            from xdsl.ir.forward import exact_outputs
-
-            self._outputs[model, instance] = exact_outputs(model.body, self.points[instance])
+            point = self.points[instance]
+            self._outputs[model, instance] = _forward().exact_outputs(model.body, point)
         return self._outputs[model, instance]
 
     def leaf(self, model: Model, instance: str) -> Leaf:
@@ -157,26 +155,24 @@ class Evaluator:
         return node
 
     def _compare(self, term: Sum, op: Op) -> bool:
-        rough = {
-            part: self.estimate(part.model, part.instance)
-            for part, _ in term.parts
-            if isinstance(part, Output) and not isinstance(part.model.body, DecisionTree)
-        }
+        rough: list[tuple[Output, float, Estimate]] = []
+        rest = term.constant
+        for part, weight in term.parts:
+            if isinstance(part, Output) and not isinstance(part.model.body, DecisionTree):
+                rough.append((part, float(weight), self.estimate(part.model, part.instance)))
+            else:
+                rest += self.value(part) if weight == 1 else weight * self.value(part)
         if rough:
-            others = tuple(pair for pair in term.parts if pair[0] not in rough)
-            guess = float(self.value(Sum(others, term.constant)))
+            guess = float(rest)
             noise = abs(guess) * 2.0**-50
-            for part, weight in term.parts:
-                if isinstance(part, Output) and part in rough:
-                    guess += float(weight) * rough[part].outputs[part.index]
-                    noise += 2 * abs(float(weight)) * rough[part].errors[part.index]
+            for output, factor, (outputs, errors) in rough:
+                guess += factor * outputs[output.index]
+                noise += 2 * abs(factor) * errors[output.index]
             if abs(guess) <= noise:
-                self.near_ties |= {
-                    (o.model, o.instance): 2 * max(e.errors) for o, e in rough.items()
-                }
+                self.near_ties |= {(o.model, o.instance): 2 * max(e.errors) for o, _, e in rough}
             elif op != "=" or not self.tolerance:
                 return RELATIONS[op](1 if guess > 0 else -1, 0)
-        total = self.value(term)
+        total = self.value(term) if rough else rest
         if op == "=" and total and self.tolerance:
             size = max(map(magnitude, [term.constant, *(w * self.value(t) for t, w in term.parts)]))
             return magnitude(total) <= self.tolerance * size
@@ -205,6 +201,14 @@ class Evaluator:
             elif gap * under > total * unit:
                 total, under = gap, unit
         return divide(total, under)
+
+
+@cache
+def _forward() -> Any:
+    """It loads numpy, which a single tree does without."""
+    from xdsl.ir import forward
+
+    return forward
 
 
 def _prints_as(domain: Domain, value: Value) -> bool:

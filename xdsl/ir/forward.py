@@ -30,7 +30,7 @@ def estimate(model: Model, point: Point) -> Estimate:
         assert isinstance(model.body, Network)
         outputs, spread = _estimate_network(model.body, point)
     # Twice: once for this arithmetic and once for the library's. The floor covers a last sigmoid.
-    return Estimate(outputs.tolist(), (2 * model.roundoff * (spread + 4)).tolist())
+    return Estimate(outputs, [2 * model.roundoff * (size + 4) for size in spread])
 
 
 def exact_outputs(body: Ensemble | Network, point: Point) -> list[Number]:
@@ -60,44 +60,81 @@ def _floats(point: Point) -> NDArray[np.float64]:
     return np.array([nan if v is None else truediv(*v.as_integer_ratio()) for v in point])
 
 
-def _leaves(ensemble: Ensemble, values: NDArray[np.float64]) -> NDArray[np.int32]:
-    nodes = ensemble.roots
-    has_missing = np.isnan(values).any()
-    while (features := ensemble.feature[nodes]).max(initial=-1) >= 0:
-        read = values[features]
-        yes = read <= ensemble.threshold[nodes]
+class _Walk(NamedTuple):
+    """An ensemble as numpy indexes it fastest: node n has `no` at 2n, and `yes` at 2n + 1."""
+
+    roots: NDArray[np.intp]
+    feature: NDArray[np.intp]
+    threshold: NDArray[np.float64]
+    missing_yes: NDArray[np.bool_]
+    child: NDArray[np.intp]
+    depth: int
+    members: NDArray[np.bool_]  # by set and position; set 0, of the other splits, is empty
+    set_of: NDArray[np.intp]
+
+
+@lru_cache(maxsize=32)
+def _walk(ensemble: Ensemble) -> _Walk:
+    depth, level = 0, ensemble.roots
+    while len(level := level[ensemble.feature[level] >= 0]):
+        depth, level = depth + 1, np.unique(np.append(ensemble.yes[level], ensemble.no[level]))
+    sets = dict.fromkeys(ensemble.categories.values())
+    span = max((max(values, default=0) for values in sets), default=0) + 2
+    rows = {values: row for row, values in enumerate(sets, start=1)}
+    members = np.zeros((len(sets) + 1, span), bool)
+    for values, row in rows.items():
+        members[row, list(values)] = True
+    set_of = np.zeros(len(ensemble.feature), np.intp)
+    set_of[list(ensemble.categories)] = [rows[s] for s in ensemble.categories.values()]
+    return _Walk(
+        2 * ensemble.roots.astype(np.intp),
+        ensemble.feature.astype(np.intp).repeat(2),
+        np.where(set_of, nan, ensemble.threshold).repeat(2),
+        ensemble.missing_yes.repeat(2),
+        2 * np.column_stack([ensemble.no, ensemble.yes]).astype(np.intp).ravel(),
+        depth,
+        members,
+        set_of.repeat(2),
+    )
+
+
+def _leaves(ensemble: Ensemble, values: NDArray[np.float64]) -> NDArray[np.intp]:
+    walk = _walk(ensemble)
+    nodes, missing = walk.roots, np.isnan(values)
+    has_missing = np.count_nonzero(missing)
+    if ensemble.categories:  # the last position is in no set
+        positions = np.fmin(np.fmax(values, 0), walk.members.shape[1] - 1).astype(np.intp)
+    for _ in range(walk.depth):
+        features = walk.feature[nodes]
+        yes = values[features] <= walk.threshold[nodes]
         if ensemble.categories:
-            for tree, node in enumerate(nodes.tolist()):
-                if node in ensemble.categories:
-                    yes[tree] = read[tree] in ensemble.categories[node]
+            yes |= walk.members[walk.set_of[nodes], positions[features]]
         if has_missing:
-            yes = np.where(np.isnan(read), ensemble.missing_yes[nodes], yes)
-        nodes = np.where(yes, ensemble.yes[nodes], ensemble.no[nodes])
-    return nodes
+            yes = np.where(missing[features], walk.missing_yes[nodes], yes)
+        nodes = walk.child[nodes + yes]
+    return nodes >> 1
 
 
 def _estimate_ensemble(
     ensemble: Ensemble, point: Point, roundoff: float
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+) -> tuple[list[float], list[float]]:
     """Adds tree by tree in the library's precision, so a near tie falls as it does there."""
     values = _floats(point)
     leaves = _leaves(ensemble, values)
-    addends = np.concatenate([ensemble.base[None], ensemble.values[leaves]])
-    spread = np.abs(addends).sum(axis=0)
+    addends = np.concatenate([ensemble.base[None], ensemble.values.take(leaves, axis=0)])
+    sizes = np.abs(addends)
     if ensemble.slopes:
         for tree, leaf in enumerate(leaves.tolist(), start=1):
             slopes = ensemble.slopes.get(leaf, ())
             for output, feature, weight in slopes:
                 addends[tree, output] += weight * values[feature]
-                spread[output] += (len(slopes) + 3) * abs(weight * values[feature])
+                sizes[tree, output] += (len(slopes) + 3) * abs(weight * values[feature])
     sums = addends.cumsum(axis=0, dtype=np.float32 if roundoff > 2.0**-53 else np.float64)
-    spread += np.abs(sums).sum(axis=0)
-    return sums[-1].astype(np.float64) / ensemble.divisor, spread / ensemble.divisor
+    spread = np.add.reduce(sizes + np.abs(sums)).tolist()
+    return [s / ensemble.divisor for s in sums[-1].tolist()], [s / ensemble.divisor for s in spread]
 
 
-def _estimate_network(
-    network: Network, point: Point
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _estimate_network(network: Network, point: Point) -> tuple[list[float], list[float]]:
     features, slopes, intercepts, piecewise = _plain_columns(network)
     values = _floats(point)[features]
     if (missing := np.isnan(values)).any():
@@ -115,7 +152,7 @@ def _estimate_network(
         terms = len(units) + 2
         spread = (spread + terms * np.abs(units)) @ np.abs(weights) + terms * np.abs(biases)
         units = units @ weights + biases
-    return units, spread
+    return units.tolist(), spread.tolist()
 
 
 _ZERO = Piece(Interval(), 0.0, 0.0)

@@ -16,7 +16,7 @@ from xdsl.ir.spec import EARLIER, Optimize, Status, Task
 from xdsl.protocol import Optimum, OutOfTime, Unbounded
 from xdsl.queries.points import Presented, present, readings, show, sigmoid
 from xdsl.queries.posing import fixed_box
-from xdsl.queries.rounding import as_typed
+from xdsl.queries.rounding import as_typed, changed_between
 from xdsl.queries.solver import Solver
 from xdsl.results.conditions import path_rule
 from xdsl.results.records import Answer, Outcome
@@ -96,15 +96,16 @@ def _present(
     solver: Solver,
     claims: Sequence[Formula] = (),
 ) -> Presented:
-    points, bound = optimum.points, optimum.bound
-    return present(task, problem, points, solver, pair=goal.pair, bound=bound, claims=claims)
+    points, bound, lean = optimum.points, optimum.bound, optimum.lean
+    return present(
+        task, problem, points, solver, pair=goal.pair, bound=bound, claims=claims, lean=lean
+    )
 
 
 def _changed(goal: Optimize, shown: Presented) -> list[int]:
     if goal.pair is None:
         return []
-    left, right = (shown.points[instance] for instance in goal.pair)
-    return [i for i, (old, new) in enumerate(zip(left, right, strict=True)) if old != new]
+    return changed_between(*(shown.points[instance] for instance in goal.pair))
 
 
 def _answer(task: Task, goal: Optimize, shown: Presented, routes: Sequence[Route] = ()) -> Answer:

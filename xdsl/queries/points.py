@@ -43,12 +43,13 @@ def present(
     pair: tuple[str, str] | None = None,
     bound: Bound | None = None,
     claims: Sequence[Formula] = (),
+    lean: bool = False,
 ) -> Presented:
     """Points of `problem` that also meet the spec and `claims` when they are typed back in.
 
     `pair` names the instances that changes lead from and to. `bound` comes with an objective.
     """
-    shown = _replayed(task, Tidying(problem, points, pair, bound).tidied(), claims, bound)
+    shown = _replayed(task, Tidying(problem, points, pair, bound).tidied(lean), claims, bound)
     if shown is not None and not shown.near_tie:
         return shown
     ties = near_ties(problem, points if shown is None else shown.points)

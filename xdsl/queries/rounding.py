@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import cached_property
 from math import floor, inf, log10, nextafter
 
-from xdsl.ir.domains import Domain, Feature, Interval, Points, Value
+from xdsl.ir.domains import Domain, Feature, Interval, Point, Points, Value
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import Sum, Var
 from xdsl.ir.models import Model
@@ -29,8 +29,9 @@ class Tidying:
         self.problem, self.pair = problem, pair
         self._found, self._bound = found, bound
 
-    def tidied(self) -> Points:
-        return self._rounded(self._undone(self._found))
+    def tidied(self, lean: bool = False) -> Points:
+        """`lean` points are known to have no needless change."""
+        return self._rounded(self._found if lean else self._undone(self._found))
 
     # Most points need no tidying, so what a trial is held to is worked out at the first one.
 
@@ -71,9 +72,8 @@ class Tidying:
         boxes, undoing = self.problem.boxes, True
         while undoing:
             undoing = False
-            for feature, (old, new) in enumerate(zip(points[left], points[right], strict=True)):
-                if old is new or old == new:
-                    continue
+            for feature in changed_between(points[left], points[right]):
+                old, new = points[left][feature], points[right][feature]
                 for instance, restored in (right, old), (left, new):
                     if restored in boxes[instance][feature]:
                         trial = _with(points, {Var(instance, feature): restored})
@@ -146,6 +146,10 @@ class Tidying:
         for step in (0,) if not rest else (1, 0) if upward else (0, 1):
             if (neighbour := divide((steps + step) * down, up)) in domain:
                 yield neighbour
+
+
+def changed_between(old: Point, new: Point) -> list[int]:
+    return [i for i, (a, b) in enumerate(zip(old, new, strict=True)) if a is not b and a != b]
 
 
 def near_ties(problem: Problem, points: Points) -> dict[tuple[Model, str], float]:

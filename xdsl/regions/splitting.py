@@ -147,8 +147,9 @@ class Splitting:
             and comparison.op != "="
         ):
             with uncounted():
-                from xdsl.regions.widening import Widening
-            widening = Widening(model.body, comparison.term, descend(model.body, box, point)[1])
+                from xdsl.regions.widening import Widening, on_box
+            sliced = on_box(model.body, self._problem.boxes[instance])
+            widening = Widening(sliced, comparison.term, descend(sliced, box, point)[1])
             shown = (f for f in range(len(box)) if Var(instance, f) in self._kept)
             if wide := widening.widest(box, shown):
                 return [(cell, tuple(within(instance, wide)))]

@@ -26,7 +26,7 @@ class Widening:
 
     def __init__(self, ensemble: Ensemble, term: Sum, box: Box) -> None:
         self._ensemble = ensemble
-        self._splits = _splits(ensemble, tuple(domain.only(None) for domain in box))
+        self._splits = _splits(ensemble, _kinds(box))
         weights = np.zeros(len(ensemble.base))
         for output, weight in term.parts:
             assert isinstance(output, Output)
@@ -104,3 +104,33 @@ def _splits(ensemble: Ensemble, kinds: Box) -> list[list[tuple[Domain, list[int]
         if feature >= 0:
             nodes[feature][split_at(ensemble, node, kinds[feature])].append(node)
     return [list(splits.items()) for splits in nodes]
+
+
+@lru_cache(maxsize=8)
+def on_box(ensemble: Ensemble, box: Box) -> Ensemble:
+    """Without the splits that the box decides. A slice of a large model is a small one."""
+    target = np.arange(len(ensemble.feature), dtype=np.int32)  # where each node leads at once
+    for domain, splits in zip(box, _splits(ensemble, _kinds(box)), strict=True):
+        for split, nodes in splits:
+            if (yes := domain & split).empty or yes == domain:
+                target[nodes] = (ensemble.no if yes.empty else ensemble.yes)[nodes]
+    while not np.array_equal(further := target[target], target):
+        target = further
+    roots, yes_of, no_of = (target[nodes] for nodes in (ensemble.roots, ensemble.yes, ensemble.no))
+    reached, level = np.zeros(len(target), bool), roots
+    while len(level := np.unique(level[~reached[level]])):
+        reached[level] = True
+        level = np.append(yes_of[level], no_of[level])
+    place = (reached.cumsum() - 1).astype(np.int32)
+    return Ensemble(
+        place[roots],
+        *(ensemble.feature[reached], ensemble.threshold[reached], ensemble.missing_yes[reached]),
+        *(place[yes_of[reached]], place[no_of[reached]], ensemble.values[reached]),
+        ensemble.base,
+        ensemble.divisor,
+        {int(place[node]): values for node, values in ensemble.categories.items() if reached[node]},
+    )
+
+
+def _kinds(box: Box) -> Box:
+    return tuple(domain.only(None) for domain in box)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from xdsl.errors import XplError
 from xdsl.ir.domains import Feature, Interval, between
-from xdsl.ir.numbers import Number, number_text
+from xdsl.ir.numbers import Number, compare, number_text
 from xdsl.ir.problem import Problem
 from xdsl.ir.simplify import propagate
 from xdsl.ir.spec import Instance, Query, Task
@@ -56,7 +56,7 @@ def task_of(query: Query, features: tuple[Feature, ...], row: int | None) -> tup
             domain = feature.domain
             if not feature.inferred or feature.labels or value is None:
                 continue
-            if domain.low <= value <= domain.high:
+            if compare(value, domain.low) >= 0 >= compare(value, domain.high):
                 continue
             assert isinstance(domain, Interval)
             low, high = min(domain.low, value), max(domain.high, value)

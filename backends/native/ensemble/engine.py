@@ -95,7 +95,7 @@ class EnsembleSession(Session):
             return Refuted()
         point, infimum = ruler.closest(best.cells)
         if best.bound is None:
-            return Optimum(self._with_others(point), infimum)
+            return Optimum(self._with_others(point), infimum, lean=best.lean)
         return Optimum(self._with_others(point), cost.constant + best.bound, proved=False)
 
     def _least_score(self, objective: Sum) -> Optimum | Refuted:

@@ -24,11 +24,12 @@ SAFETY = 1 - Fraction(1, 10**9)  # covers the rounding of a bound that was prove
 class Best(NamedTuple):
     cells: Indices
     bound: Number | None  # a lower bound if time ran out, and none if the cells are the best
+    lean: bool = False
 
 
 def cheapest(searches: Sequence[Search], costs: Costs) -> Best | None:
     """A search under a tight budget is quick, so rising budgets cost little and leave a bound."""
-    best, lower, upper = None, 0.0, inf
+    best, lower, upper, lean = None, 0.0, inf, False
     # Under linf alone the next point is seldom much cheaper, so a lower budget gains more.
     bisecting = not costs.tolls.any()
 
@@ -43,6 +44,7 @@ def cheapest(searches: Sequence[Search], costs: Costs) -> Best | None:
             budget = upper if proving else (lower + upper) / 2
             for found in points_under(budget):
                 best, upper = found
+                lean = len(searches) == 1 and searches[0].drawn_in
                 if bisecting or budget == inf:
                     break
             else:
@@ -51,7 +53,7 @@ def cheapest(searches: Sequence[Search], costs: Costs) -> Best | None:
         if best is None:
             raise
         return Best(best, max(Fraction(0), Fraction(lower) * SAFETY - (1 - SAFETY)))
-    return None if best is None else Best(best, None)
+    return None if best is None else Best(best, None, lean)
 
 
 def lowest(

@@ -25,6 +25,7 @@ class Search:
     def __init__(self, forest: Forest, margins: tuple[Margin, ...], deadline: Deadline) -> None:
         self._forest = forest
         self._deadline = deadline
+        self.drawn_in = False  # no feature of the point just given can go home alone
         self.aim(margins)
         splits, count = len(self._goal.splits), len(self._margins)
         self._prices = np.zeros(2 * splits)
@@ -58,6 +59,7 @@ class Search:
                 request,
                 tidy,
             )
+            self.drawn_in = tidy and request != CONFIRM
             request = RESUME
             if status == EXHAUSTED:
                 return

@@ -71,19 +71,22 @@ def draw_in(tests: Tests, goal: Goal, costs: Costs, found: Findings) -> None:
     """Bring each feature of the trial point home, or else closer, as far as the goal allows."""
     gaps = costs.gaps
     meets(tests, goal, found)
-    for stage in range(2):
+    stage, moved = 0, True
+    while moved or stage < 2:  # home, then closer, then home again until nothing moves
+        moved = moved and stage == 1
         for feature in range(len(found.trial)):
             good = bad = np.int64(found.trial[feature])
             for cell in range(tests.cell_starts[feature], tests.cell_starts[feature + 1]):
                 bad = np.int64(cell) if gaps[cell] < gaps[bad] else bad
-            if stage == 0 and bad != good:
-                _move(tests, goal, found, feature, bad)
-            while stage and abs(good - bad) > 1 and costs.tolls[good] + costs.peaks[good] > 0:
+            if stage != 1 and bad != good:
+                moved |= _move(tests, goal, found, feature, bad)
+            while stage == 1 and abs(good - bad) > 1 and costs.tolls[good] + costs.peaks[good] > 0:
                 middle = (good + bad) // 2
                 if gaps[middle] < gaps[good] and _move(tests, goal, found, feature, middle):
-                    good = middle
+                    good, moved = middle, True
                 else:
                     bad = middle
+        stage += 1
 
 
 @kernel
