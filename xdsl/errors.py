@@ -88,7 +88,7 @@ class InternalFault(XplError):
 
 
 def as_error(raised: Exception) -> XplError:
-    """Running out of stack, floats or memory is the input's doing. Anything else is a fault."""
+    """A bad file, or running out of stack, floats or memory, is no internal fault."""
     match raised:
         case XplError():
             return raised
@@ -96,6 +96,8 @@ def as_error(raised: Exception) -> XplError:
             error = XplError("this is nested too deeply")
         case OverflowError():
             error = XplError("a number grows too large here", hint="keep values below 1e300")
+        case OSError():
+            error = XplError(f"{raised.filename or 'output'}: {raised.strerror}")
         case MemoryError():
             error = XplError("there is not enough memory for this")
         case _:
@@ -109,7 +111,7 @@ def located(span: Span | None) -> Iterator[None]:
     """Give `span` to errors that have no place of their own."""
     try:
         yield
-    except (XplError, RecursionError, OverflowError, MemoryError) as raised:
+    except (XplError, RecursionError, OverflowError, MemoryError, OSError) as raised:
         error = as_error(raised)
         error.span = error.span or span
         raise error from raised.__cause__

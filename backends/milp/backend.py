@@ -145,7 +145,12 @@ class MilpSession(Session):
             if points := self._inside(cell):
                 self._offer(points, bound)
                 cost = self._cost(points)
-                if self._prepared.formulation.fitted and self._confirms(cost, attempt):
+                beaten = least is not None and least.bound < cost  # by a cell now excluded
+                if (
+                    self._prepared.formulation.fitted
+                    and not beaten
+                    and self._confirms(cost, attempt)
+                ):
                     below = max(cost - allowed_gap(cost) / 100, self._floor)
                     return Optimum(points, min(bound, below))
             if attempt.status != "optimal":

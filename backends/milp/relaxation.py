@@ -35,6 +35,7 @@ OPTIONS: dict[str, Callable[[float], dict[str, Any]]] = {
         "mip_rel_gap": 0.0,
         "mip_abs_gap": 1e-7,
         "mip_feasibility_tolerance": 1e-8,
+        "presolve": "off",  # it calls thin feasible sets empty, and so misses points and optima
         "threads": 1,
     },
 }

@@ -2,6 +2,7 @@
 
 import random
 from fractions import Fraction
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -42,20 +43,22 @@ class Column(NamedTuple):
         """A value of the domain, as JSON would print it."""
         number = min(max(Fraction(number), self.low), self.high)
         if self.step:
-            number -= (number - self.low) % self.step
+            return number - (number - self.low) % self.step
         return number if number.denominator == 1 else Fraction(repr(float(number)))
 
     def draw(self, rng):
         share = Fraction(rng.randint(0, 8), 8) if rng.random() < 0.5 else Fraction(rng.random())
         return self.near(self.low + share * (self.high - self.low))
 
+    def meant(self, value):
+        """The step that a printed value is the float of, or else the value."""
+        step = self.step and self.low + round((value - self.low) / self.step) * self.step
+        return step if step and step.denominator > 1 and float(step) == float(value) else value
+
     def holds(self, value):
         if self.bounded and not self.low <= value <= self.high:
             return False
-        if not self.step:
-            return True
-        exact = self.low + round((value - self.low) / self.step) * self.step
-        return exact == value or (exact.denominator > 1 and float(exact) == float(value))
+        return not self.step or (value - self.low) % self.step == 0
 
 
 def _column(name, kind, low, high, step=None, bounded=True):
@@ -131,6 +134,20 @@ class World:
             return self.model.predict(frame).tolist()
         (scores,) = self._session.run(None, {"x": frame.to_numpy(np.float32)})
         return scores.argmax(axis=1).tolist()
+
+    def beyond_rounding(self, points):
+        """Those whose class no slip of a few floats can change. Proofs are about exact sums."""
+        if self.family not in SMOOTH:
+            return points
+        slip = Fraction(1, 2**21 if self.family == "float32" else 2**48)
+        sizes = {c.name: slip * max(abs(c.low), abs(c.high)) for c in self.columns}
+        verdicts = [
+            self.predict(
+                [{n: p[n] + s * sizes[n] for n, s in zip(p, signs, strict=True)} for p in points]
+            )
+            for signs in product([-1, 1], repeat=3)
+        ]
+        return [p for p, *labels in zip(points, *verdicts, strict=True) if len(set(labels)) == 1]
 
     def _frame(self, points):
         return pd.DataFrame({name: [float(p[name]) for p in points] for name in self.names})

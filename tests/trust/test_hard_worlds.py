@@ -24,11 +24,23 @@ def written(point):
     return "{" + ", ".join(f"{name}: {value}" for name, value in point.items()) + "}"
 
 
+def as_floats(changes):
+    return {name: list(map(float, ends)) for name, ends in changes.items()}
+
+
 def meets(constraints, point):
     def total(terms):
         return sum(weight * point[name.rpartition(".")[2]] for name, weight in terms.items())
 
-    return all(OPS[c["op"]](total(c["terms"]), c["rhs"]) for c in constraints)
+    def bound(constraint):
+        """JSON has it as a float, and the text exactly."""
+        return (
+            Fraction(constraint["text"].split()[-1])
+            if len(constraint["terms"]) == 1
+            else constraint["rhs"]
+        )
+
+    return all(OPS[c["op"]](total(c["terms"]), bound(c)) for c in constraints)
 
 
 class Trial:
@@ -48,6 +60,7 @@ class Trial:
             {name: rng.choice([self.row, rng.choice(world.rows)])[name] for name in world.names}
             for _ in range(200)
         ]
+        mixed = world.beyond_rounding(mixed) or [self.row]
         self.probes = list(zip(mixed, world.predict(mixed), strict=True))
         distance = f"{self.norm}(F, CE: {', '.join(c.name for c in self.measured)})"
         first, second, third = world.names
@@ -100,6 +113,7 @@ class Trial:
         assert status in ("solved", "infeasible", "holds", "violated"), status
         for answer in answers:
             for point in (answer.get("instances") or answer.get("example") or {}).values():
+                point |= {c.name: c.meant(point[c.name]) for c in self.world.columns}
                 assert all(c.holds(point[c.name]) for c in self.world.columns), "off its domain"
                 xdsl.parse(self.typed_back(point))
         check = self._minimize if name in self.limits else getattr(self, f"_{name}")
@@ -145,8 +159,6 @@ class Trial:
             point = answer["example"]["CE"]
             self._class_is(lambda label: label == self.target, answer, self.row | point)
             assert meets(answer["constraints"], point), "the example is outside its region"
-        if self.world.family == "float32" and any(answer.get("near_tie") for answer in answers):
-            return len(answers)  # it says that its bounds are within the library's rounding
         for point, label in self._clear(lambda p: all(p[n] == self.row[n] for n in others)):
             inside = any(meets(answer["constraints"], point) for answer in answers)
             assert inside == (label == self.target), f"the regions are wrong at {point[first]}"
@@ -177,7 +189,7 @@ class Trial:
         assert 0 <= value - bound <= CLOSE * max(1, value), "the bound is too far"
         assert all(bound <= cost + CLOSE for cost in costs), "there is a closer point"
         changed = {f"CE.{n}": [self.row[n], point[n]] for n in point if point[n] != self.row[n]}
-        assert answer["changes"] == changed
+        assert as_floats(answer["changes"]) == as_floats(changed)
         return None if answer.get("near_tie") else pytest.approx(float(value), rel=2e-6, abs=2e-6)
 
 

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 from xdsl import __version__
-from xdsl.errors import InternalFault, XplError, as_error
+from xdsl.errors import InternalFault, as_error
 from xdsl.results.terminal import Style, error_text
 
 BAD_INPUT, INTERNAL_FAULT, INTERRUPTED, PIPE_CLOSED = 2, 4, 130, 141
@@ -34,8 +34,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit would flush again
         return PIPE_CLOSED
-    except OSError as raised:
-        error = XplError(f"{raised.filename or 'output'}: {raised.strerror}")
     except Exception as raised:
         error = as_error(raised)
     sys.stderr.write(error_text(error, Style.of(sys.stderr)))

@@ -16,7 +16,7 @@ from xdsl.ir.spec import EARLIER, Optimize, Status, Task
 from xdsl.protocol import Optimum, OutOfTime, Unbounded
 from xdsl.queries.points import Presented, present, readings, show, sigmoid
 from xdsl.queries.posing import fixed_box
-from xdsl.queries.rounding import as_typed, changed_between
+from xdsl.queries.rounding import changed_between
 from xdsl.queries.solver import Solver
 from xdsl.results.conditions import path_rule
 from xdsl.results.records import Answer, Outcome
@@ -58,7 +58,7 @@ def _unlike(
     compared = [other for other in instances_in(goal.distinct) if other != EARLIER]
     varying = max(compared, key=lambda other: len(task.given[other]) < len(task.features))
     differs = renaming(EARLIER, name).formula(goal.distinct)
-    points = as_typed(shown.points, task.features)
+    points = shown.points
     if Evaluator({**points, name: points[varying]}).holds(differs):
         cause = "the `distinct` formula holds between an answer and itself"
         raise XplError(cause, hint="make it rule that out, as `l1(CE, earlier) >= 0.1` does")
@@ -112,6 +112,7 @@ def _answer(task: Task, goal: Optimize, shown: Presented, routes: Sequence[Route
     def reported(value: Bound) -> int | float | None:
         if goal.sigmoid:
             return sigmoid(float(value))
+        float(value)  # raises where no reader of the result could hold it
         return None if isinstance(value, float) else plain(value)
 
     assert shown.bound is not None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import exp
 
-from xdsl.errors import InternalFault
+from xdsl.errors import InternalFault, XplError
 from xdsl.ir.decisions import with_lead
 from xdsl.ir.domains import Feature, Points, Value
 from xdsl.ir.evaluator import Evaluator
@@ -67,6 +67,11 @@ def present(
             return replace(safer, near_tie=safer.near_tie or safer_bound != bound)
     if shown is None:
         solver.deadline.check()
+        if _replayed(task, points, claims, bound, printed=False):
+            cause = "the point that was found lies between floats, and neither of them will do"
+            raise XplError(
+                cause, hint="write an exact value with `=`, or leave some room around it"
+            )
         hint = "no answer is shown that the model does not confirm; try another `--backend`"
         raise InternalFault(
             f"a point from the {solver.backend} back end failed its replay", hint=hint
@@ -91,7 +96,7 @@ def _clear_of(
 
 
 def _replayed(
-    task: Task, points: Points, claims: Sequence[Formula], bound: Bound | None
+    task: Task, points: Points, claims: Sequence[Formula], bound: Bound | None, printed: bool = True
 ) -> Presented | None:
     """Against the spec as it was written, which no simplification or back end has touched."""
     for instance, point in points.items():
@@ -103,10 +108,10 @@ def _replayed(
             elif value not in feature.domain:
                 return None
     formulas = [*(constraint.formula for constraint in task.query.constraints), *claims]
-    for printed in as_floats(points, task.features):
-        evaluator = Evaluator(printed, as_printed=True)
+    for shown in as_floats(points, task) if printed else [points]:
+        evaluator = Evaluator(shown, as_printed=True)
         if all(map(evaluator.holds, formulas)):
-            return Presented(printed, bool(evaluator.near_ties), evaluator, bound)
+            return Presented(shown, bool(evaluator.near_ties), evaluator, bound)
     return None
 
 

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property
 from math import floor, inf, log10, nextafter
 
-from xdsl.ir.domains import Domain, Feature, Interval, Point, Points, Value
+from xdsl.ir.domains import Interval, Point, Points, Value
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import Sum, Var
 from xdsl.ir.models import Model
 from xdsl.ir.numbers import Bound, Number, decimal, divide, magnitude, printable
 from xdsl.ir.problem import Problem
+from xdsl.ir.spec import Task
 
 # A shown optimum lies within 1e-6 of its bound, with room for the floats in JSON.
 TOLERANCE = Fraction(99, 10**8)
@@ -159,21 +160,15 @@ def near_ties(problem: Problem, points: Points) -> dict[tuple[Model, str], float
     return evaluator.near_ties
 
 
-def _unprintable(points: Points) -> dict[Var, Number]:
-    return {
-        Var(instance, feature): value
-        for instance, point in points.items()
-        for feature, value in enumerate(point)
-        if type(value) is Fraction and not printable(value)
-    }
-
-
-def as_floats(points: Points, features: Sequence[Feature]) -> Iterator[Points]:
-    """Ways to print points that no decimals give exactly: the nearest, then each value's other."""
-    floats = {
-        var: _floats_around(value, features[var.feature].domain)
-        for var, value in _unprintable(points).items()
-    }
+def as_floats(points: Points, task: Task) -> Iterator[Points]:
+    """Ways to print points that no floats give exactly: the nearest, then each value's other."""
+    floats: dict[Var, list[Number]] = {}
+    for instance, point in points.items():
+        for feature, value in enumerate(point):
+            if value is None or (type(value) is int and abs(value) <= 2**53):
+                continue
+            if choices := _floats_around(value, feature, task):
+                floats[Var(instance, feature)] = choices
     nearest = _with(points, {var: both[0] for var, both in floats.items()})
     yield nearest
     others = {var: both[1] for var, both in floats.items() if len(both) > 1}
@@ -183,21 +178,19 @@ def as_floats(points: Points, features: Sequence[Feature]) -> Iterator[Points]:
         yield _with(nearest, others)
 
 
-def as_typed(points: Points, features: Sequence[Feature]) -> Points:
-    """What printed points mean in a spec."""
-    return {
-        instance: tuple(
-            f.domain.meant(value) if value and isinstance(f.domain, Interval) else value
-            for f, value in zip(features, point, strict=True)
-        )
-        for instance, point in points.items()
-    }
-
-
-def _floats_around(value: Number, domain: Domain) -> list[Number]:
-    """The nearest first. Of those around a bound such as 1/3, only the inner one will do."""
+def _floats_around(value: Number, feature: int, task: Task) -> list[Number]:
+    """The nearest first, or none if the value is shown as it is."""
+    domain = task.features[feature].domain
+    if value.denominator == 1:  # a library rounds it, perhaps down to the threshold below it
+        given = any(values.get(feature) == value for values in task.given.values())
+        above = decimal(nextafter(float(value), inf))
+        return [value, above] if magnitude(value) > 2**53 and not given and above in domain else []
+    # Typed back in, the float of a step such as 1/3 means that step.
+    if (isinstance(domain, Interval) and domain.grid) or printable(value):
+        return []
     nearest = decimal(float(value))
     both = [nearest, decimal(nextafter(float(value), inf if value > nearest else -inf))]
+    # Of the two around a bound such as 1/3, only the inner one will do.
     return [number for number in both if domain.low <= number <= domain.high] or both
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from fractions import Fraction
 
 from xdsl.errors import InternalFault
 from xdsl.ir.spec import Expectation, Query, Status
@@ -39,7 +40,7 @@ def _complaint(check: Expectation, result: Result) -> str | None:
     if isinstance(check.wanted, str):
         sign = int(actual != check.wanted)
     else:
-        excess = actual - check.wanted
+        excess = Fraction(actual) - check.wanted
         allowance = TOLERANCE * max(1, abs(actual)) if check.subject == "value" else 0
         sign = (excess > allowance) - (excess < -allowance)
     if sign in _SIGNS[check.op]:

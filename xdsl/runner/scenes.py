@@ -29,7 +29,7 @@ def _reach(query: Query) -> tuple[float | None, tuple[str, ...]]:
     if not isinstance(goal := query.goal, Explain):
         return None, ()
     assumed = tuple(c.span.text for c in query.constraints if c.span)
-    return None if goal.within is None else float(goal.within), assumed
+    return None if goal.within is None else float(min(1, goal.within)), assumed
 
 
 @lru_cache(maxsize=1)

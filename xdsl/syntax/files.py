@@ -14,9 +14,9 @@ DEEPEST_INCLUDE = 50
 
 
 def read_source(path: Path) -> Source:
-    if not path.is_file():
-        raise no_such_file(path, path, "*.xpl")
     try:
+        if not path.is_file():
+            raise no_such_file(path, path, "*.xpl")
         if path.stat().st_size > LARGEST_SPEC:
             raise XplError(f"{path} is over the limit of {LARGEST_SPEC:,} bytes for a spec")
         return Source(str(path), path.read_text(encoding="utf-8-sig"))

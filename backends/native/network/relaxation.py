@@ -164,7 +164,8 @@ def choose_split(net: Circuit, proof: Proof, lp: Tableau, cell: Floats) -> tuple
     choice, best = (-1, 0.0, False), -1.0
     for t in range(len(net.concave)):
         s, excess = variables + t, sources + 1 + t
-        if lp.place[s] == ABSENT or net.concave[t]:
+        # A program that fails by a hair may cheat on a unit that the cell has already decided.
+        if lp.place[s] == ABSENT or net.concave[t] or cell[LOW, t] >= 0 or cell[HIGH, t] <= 0:
             continue
         height = proof.high[s] * proof.low[s] / (proof.low[s] - proof.high[s])
         merit = max(cell[WEIGHT, t], 0.0) * height
@@ -180,6 +181,7 @@ def choose_split(net: Circuit, proof: Proof, lp: Tableau, cell: Floats) -> tuple
             down = penalty(lp, lp.place[v], (cut - value) / width)
             up = penalty(lp, lp.place[v], (cut + 1 - value) / width)
             merit = (min(down, enough) + 1e-3 * enough) * (min(up, enough) + 1e-3 * enough)
+            merit /= max(1.0, width / 100) ** 2  # or it would crawl along a fine grid
             if merit > best:
                 choice, best = (v, cut, up < down), merit
     return choice

@@ -21,6 +21,7 @@ from .bounds import extent
 from .branching import BOX, DOUBT, FULL, NARROW, PAUSED, PINS, REJECT, RESUME, STUCK
 
 SLICE, LINEAR_SLICE = 50_000_000, 100_000  # operations between two looks at the clock
+DEEPEST = 2000  # open cells
 MOST_KEPT_BYTES = 1 << 26
 MOST_DOUBTS = 2000
 GRACE = 1.0  # seconds for the last small step, which is taken even if time has run out
@@ -197,6 +198,8 @@ class Search:
             counts[KEPT] = 0
             stack[top:] = np.setdiff1d(np.arange(size), stack[:top])
             return
+        if not counts[KEPT] and top > DEEPEST + 2 * len(self.net.top):
+            raise too_close()  # it peels a fine grid off a boundary, step by step
         more = np.empty((2 * size, *cells.shape[1:]))
         more[:size] = cells
         self.proof = self.proof._replace(cells=more, stack=np.append(stack, range(size, 2 * size)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cache
-from math import floor, inf, isinf
+from math import floor, inf, isinf, nextafter
 from typing import NamedTuple, TypeAlias
 
 from xdsl.ir.domains import INTEGERS, Choice, Domain
@@ -13,7 +13,7 @@ from xdsl.ir.models import Branch, DecisionTree, Ensemble, Leaf, Slope
 from xdsl.ir.numbers import decimal
 from xdsl.loaders.models.saved import SavedModel, Split, Tip, Tree, Trees, within_limit
 from xdsl.loaders.models.steps import Cell, Is, Numeric, as_number
-from xdsl.loaders.models.views import View, interval
+from xdsl.loaders.models.views import View, interval, last_step
 
 
 class Fork(NamedTuple):
@@ -209,8 +209,13 @@ class Forks:
 
 
 def _snapped(cut: float, view: View) -> float:
-    """Cuts between the same two integers become one."""
-    return float(floor(cut)) if view.grid == INTEGERS and not isinf(cut) else cut
+    """Cuts between the same two integers become one, and none prints below a step that it holds."""
+    if view.grid is None or isinf(cut):
+        return cut
+    if view.grid == INTEGERS:
+        return float(floor(cut))
+    step, above = last_step(cut, view.grid), nextafter(cut, inf)
+    return above if decimal(cut) < step == last_step(above, view.grid) else cut
 
 
 def _leaf(saved: SavedModel, values: tuple[float, ...]) -> Leaf:
