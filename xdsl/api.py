@@ -18,7 +18,7 @@ from xdsl.certificates.inputs import Inputs
 from xdsl.errors import Source, XplError, did_you_mean, located
 from xdsl.ir import spec as ir
 from xdsl.protocol import Deadline, Emitter
-from xdsl.queries.answering import posed
+from xdsl.queries.answering import check_posing, posed
 from xdsl.queries.solver import BackendPool, Solver
 from xdsl.results.collection import Results
 from xdsl.results.records import Result, Skipped
@@ -77,8 +77,12 @@ class Spec:
         return {path: sha256(path.read_bytes()).hexdigest() for path in self.checked.files}
 
     def check_rows(self) -> None:
-        """Raise the error of each bad row that an instance runs over."""
+        """Raise the error of each bad row, and of each query that its given values spoil."""
         report = Report()
+        for query in self.checked.queries:
+            if not any(instance.several for instance in query.instances):
+                with report.catching(query.span):
+                    check_posing(task_of(query, self.checked.features, None)[0])
         for instance in self.checked.instances.values():
             if instance.several and (rows := instance.rows) is not None:
                 for row in rows.numbers:

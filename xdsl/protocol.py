@@ -7,11 +7,11 @@ under `auto` the next back end takes the problem over.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from math import inf
-from typing import Protocol, Self, TypeAlias
+from typing import Protocol, Self, TypeAlias, TypeVar
 
 from xdsl.clock import now
 from xdsl.ir.domains import Point, Points
@@ -20,6 +20,7 @@ from xdsl.ir.numbers import Bound, Number, magnitude
 from xdsl.ir.problem import Problem
 from xdsl.ir.spec import Task
 
+Item = TypeVar("Item")
 Mask: TypeAlias = int  # a set of features: bit i stands for feature i
 
 # A solved optimum may be shown 1e-6 from its bound. Back ends use a quarter, and rounding the rest.
@@ -56,6 +57,11 @@ class Deadline:
     def check(self) -> None:
         if now() >= self._end:
             raise OutOfTime
+
+    def watching(self, items: Iterable[Item]) -> Iterator[Item]:
+        for item in items:
+            self.check()
+            yield item
 
 
 @dataclass(slots=True)

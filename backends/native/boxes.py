@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from math import floor, inf, log10
+from math import inf
 from typing import NamedTuple
 
 from xdsl.ir.domains import Box, Boxes, Interval, Point, Points, Value, narrowed
 from xdsl.ir.formulas import Var
-from xdsl.ir.numbers import Bound, Number, magnitude, whole
+from xdsl.ir.numbers import Bound, Number, exponent, magnitude, whole
 from xdsl.protocol import GAP
 
 from .cost import Cost
@@ -100,7 +100,7 @@ def quanta_of(*costs: Cost) -> tuple[Number, ...]:
 
 def _quantum(slope: Number) -> Number:
     """A power of ten over which this slope climbs by less than `GAP`."""
-    return whole(Fraction(10) ** floor(log10(GAP / slope / 2)))
+    return whole(Fraction(10) ** exponent(GAP / slope / 2))
 
 
 def extremes(linear: Sequence[tuple[Var, Number]], boxes: Boxes) -> tuple[Bound, bool, Boxes]:

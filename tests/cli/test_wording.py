@@ -48,3 +48,12 @@ def test_a_reading_never_rounds_onto_a_round_bound():
 def test_text_is_not_written_under_a_spreadsheets_name(xpl):
     ran = xpl("run", "q.xpl", "-o", "a.xlsx", spec=SPEC + "query q: abduce m(F)")
     assert ran.status == 2 and ".csv" in ran.err and not Path("a.xlsx").exists()
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [("minimize CE.age / (F.age - 30)", "divides by zero"), ("abduce F.age > 40", "does not hold")],
+)
+def test_check_reports_what_given_values_spoil(xpl, query, cause):
+    ran = xpl("check", "q.xpl", spec=f"{SPEC} query q: {query}")
+    assert ran.status == 2 and cause in ran.err

@@ -1,8 +1,12 @@
 """Strictness, unbounded features, extreme ranges, time limits and pairs of instances."""
 
+from fractions import Fraction
+
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 import xdsl
 from xdsl.backends.milp import backend as milp
@@ -126,3 +130,38 @@ def test_an_unknown_solver_is_named():
         milp.create("hihgs")
     with pytest.raises(XplError, match="no solver `yices`"):
         smt.create("yices")
+
+
+RATIO = """
+feature income: real in 0..100000
+feature debt: real in 0..50000
+model m = tree { if 3 * debt <= income then ok else no }
+model n = tree { if 3 * debt < income then ok else no }
+instance A
+query q: verify m(A) = n(A) where """
+
+
+@pytest.mark.parametrize("backend", ["auto", "smt", "milp", "clp"])
+def test_a_point_on_a_line_is_one_that_decimals_give(backend):
+    (result,) = xdsl.parse(RATIO + "A.income > 1000 and A.debt > 333").run(backend=backend)
+    income, debt = (Fraction(str(value)) for value in result.answers[0].instances["A"].values())
+    assert income == 3 * debt > 1000
+    with pytest.raises(xdsl.XplError, match="between two floats"):
+        xdsl.parse(RATIO + "A.income = 1000").run(backend=backend)
+
+
+def test_two_bounds_that_touch_are_an_equation():
+    spec = xdsl.parse("feature x: real in 0..1 instance A query q: verify 3 * A.x != 1")
+    assert spec.run()["q"].answers[0].instances == {"A": {"x": 1 / 3}}
+
+
+@pytest.mark.parametrize("family", [DecisionTreeClassifier, GradientBoostingClassifier])
+def test_a_whole_number_beyond_floats_is_one_that_the_library_flips_on(family):
+    stamps = pd.DataFrame({"t": 1_700_000_000 * 10**9 + np.arange(20) * 10**12})
+    model = family().fit(stamps, np.arange(20) > 9)
+    text = "features from d instance F = d[0] instance CE where m(CE) != m(F)"
+    spec = xdsl.parse(
+        f"{text} query q: minimize l1(F, CE)", models={"m": model}, data={"d": stamps}
+    )
+    point = spec.run()["q"].answers[0].instances["CE"]
+    assert model.predict(pd.DataFrame([point]).astype(float))[0]

@@ -107,7 +107,9 @@ def as_number(value: Operand, expression: ast.Expression, context: Context) -> S
         case Prediction():
             hint = "compare it with `=`, `!=` or `in`, or use `prob` or `score`"
             raise XplError(f"`{text}` is a class, not a number", span, hint)
-    hint = "compare it with a constant or another such probability, or use `score`"
+    hint = (
+        "compare it with a constant or another such probability, optimize it alone, or use `score`"
+    )
     raise XplError(f"`{text}` is a sigmoid, which is not piecewise linear", span, hint)
 
 

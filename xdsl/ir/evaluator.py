@@ -10,7 +10,7 @@ from math import gcd
 from typing import TYPE_CHECKING, Any
 
 from xdsl.errors import XplError
-from xdsl.ir.domains import Domain, Points, Value
+from xdsl.ir.domains import Domain, Interval, Points, Value
 from xdsl.ir.formulas import (
     BARE,
     And,
@@ -49,10 +49,12 @@ class Evaluator:
     """Evaluates exactly, and notes where a library's rounding could give another result.
 
     With `as_printed`, an equation between sums holds to a relative 1e-9, since a decimal cannot
-    always meet it, and a near tie falls as the library's own arithmetic has it.
+    always meet it, and a near tie falls as the library's own arithmetic has it. With
+    `touching`, so does a `<=`: two of those can make an equation.
     """
 
-    def __init__(self, points: Points, as_printed: bool = False) -> None:
+    def __init__(self, points: Points, as_printed: bool = False, touching: bool = False) -> None:
+        self._touching = touching
         self.points = points
         self.as_printed = as_printed
         self.tolerance: Number = EQUALITY_TOLERANCE if as_printed else 0
@@ -66,7 +68,11 @@ class Evaluator:
         match formula:
             case Within(var, domain):
                 value = self.points[var.instance][var.feature]
-                return value in domain or (bool(self.tolerance) and _prints_as(domain, value))
+                return value in domain or (
+                    bool(self.tolerance)
+                    and (self._touching or domain.fixed)
+                    and _prints_as_bound(domain, value)
+                )
             case Predicts(model, instance, classes):
                 return self.predict(model, instance) in classes
             case Compare(term, op):
@@ -173,7 +179,11 @@ class Evaluator:
             elif op != "=" or not self.tolerance:
                 return RELATIONS[op](1 if guess > 0 else -1, 0)
         total = self.value(term) if rough else rest
-        if op == "=" and total and self.tolerance:
+        if (
+            (op == "=" or (op == "<=" and self._touching and total > 0))
+            and total
+            and self.tolerance
+        ):
             size = max(map(magnitude, [term.constant, *(w * self.value(t) for t, w in term.parts)]))
             return magnitude(total) <= self.tolerance * size
         return RELATIONS[op](total, 0)
@@ -211,10 +221,12 @@ def _forward() -> Any:
     return forward
 
 
-def _prints_as(domain: Domain, value: Value) -> bool:
-    """Whether the domain is one number, such as 1/3, and the value is as near as JSON gets."""
-    only = domain.pick() if domain.fixed else None
-    return only is not None and value is not None and float(only) == float(value)
+def _prints_as_bound(domain: Domain, value: Value) -> bool:
+    """Whether the value is as near as JSON gets to a closed bound, such as 1/3."""
+    if value is None or not isinstance(domain, Interval):
+        return False
+    ends = (domain.low, domain.low_open), (domain.high, domain.high_open)
+    return any(not is_open and float(end) == float(value) for end, is_open in ends)
 
 
 def _decide(model: Model, outputs: list[float] | list[Number]) -> int:

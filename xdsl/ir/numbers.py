@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from decimal import Decimal
 from fractions import Fraction
+from math import floor, log10
 from typing import TypeAlias
 
 Number: TypeAlias = int | Fraction
@@ -23,6 +24,11 @@ def whole(number: Number) -> Number:
 def magnitude(number: Number) -> Number:
     """`abs`, typed for a union."""
     return -number if number < 0 else number
+
+
+def exponent(number: Number) -> int:
+    """The power of ten of its first digit, even beyond the range of floats."""
+    return floor(log10(magnitude(number).numerator) - log10(number.denominator))
 
 
 def compare(number: Number, bound: Bound) -> int | float:

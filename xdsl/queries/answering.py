@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from xdsl.clock import uncounted
 from xdsl.errors import XplError
 from xdsl.ir.problem import Problem
 from xdsl.ir.spec import Explain, Optimize, Project, Rule, Task, Verify
-from xdsl.protocol import OutOfTime, Posed, members
+from xdsl.protocol import Deadline, OutOfTime, Posed, members
 from xdsl.queries.conflict import conflict
 from xdsl.queries.evidence import evidence
 from xdsl.queries.explain import explain
 from xdsl.queries.optimize import optimize
 from xdsl.queries.posing import pose, premises
-from xdsl.queries.solver import Solver
+from xdsl.queries.solver import Backends, Solver
 from xdsl.queries.verify import refutation, verify
 from xdsl.results.records import Outcome
 
@@ -48,7 +47,18 @@ def answer(task: Task, solver: Solver) -> Outcome:
         return Outcome("timeout", more=True)
     if outcome.status != "infeasible":
         return outcome
-    return replace(outcome, conflict=conflict(clashing(), solver))
+    return conflict(clashing(), solver)
+
+
+def check_posing(task: Task) -> None:
+    """Raise what `answer` would before it asks a back end."""
+    goal = task.query.goal
+    if isinstance(goal, Explain) and len(task.given[goal.subject]) == len(task.features):
+        evidence(task, goal, Solver(Backends(), Deadline()))
+    elif isinstance(goal, Verify):
+        refutation(goal, pose(task))
+    else:
+        pose(task)
 
 
 def posed(task: Task, solver: Solver) -> Posed:

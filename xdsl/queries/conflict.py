@@ -12,13 +12,14 @@ from xdsl.ir.simplify import propagate
 from xdsl.protocol import Found, Mask, OutOfTime, Refuted, members
 from xdsl.queries.solver import Solver
 from xdsl.queries.subsets import Subsets
-from xdsl.results.records import Clash
+from xdsl.results.records import Clash, Outcome
 
 
-def conflict(premises: Problem, solver: Solver) -> tuple[Clash, ...]:
+def conflict(premises: Problem, solver: Solver) -> Outcome:
     """For an infeasible problem, not yet propagated. Domains and given values are taken as facts.
 
-    If time runs out or the back end refuses, the lines still clash, but some may be spare.
+    If time runs out or the back end refuses, the lines still clash, but some may be spare,
+    and `more` says so.
     """
     by_line: dict[tuple[str, int] | None, list[Constraint]] = {None: []}
     for constraint in premises.constraints:
@@ -33,9 +34,12 @@ def conflict(premises: Problem, solver: Solver) -> tuple[Clash, ...]:
         return Refuted(kept) if isinstance(reply, Refuted) else Found(reply.points, ~kept)
 
     subsets = Subsets(check, [1 << index for index in range(len(lines))])
+    minimal = False
     with suppress(OutOfTime, Refusal):
         subsets.shrink("reason", subsets.everything)
-    return tuple(_clash(lines[index]) for index in members(subsets.so_far["reason"]))
+        minimal = True
+    clashes = tuple(_clash(lines[index]) for index in members(subsets.so_far["reason"]))
+    return Outcome("infeasible", more=not minimal, conflict=clashes)
 
 
 def _clash(constraints: Sequence[Constraint]) -> Clash:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import exp
 
-from xdsl.errors import InternalFault, XplError
+from xdsl.errors import InternalFault, Refusal, XplError
 from xdsl.ir.decisions import with_lead
 from xdsl.ir.domains import Feature, Points, Value
 from xdsl.ir.evaluator import Evaluator
@@ -18,7 +18,7 @@ from xdsl.ir.numbers import Bound, plain
 from xdsl.ir.problem import Constraint, Problem
 from xdsl.ir.spec import Task
 from xdsl.protocol import Found, Optimum, OutOfTime
-from xdsl.queries.rounding import TOLERANCE, Tidying, as_floats, near_ties
+from xdsl.queries.rounding import TOLERANCE, Tidying, as_floats, near_ties, on_decimals
 from xdsl.queries.solver import Solver
 from xdsl.results.records import Shown, Values
 
@@ -67,11 +67,8 @@ def present(
             return replace(safer, near_tie=safer.near_tie or safer_bound != bound)
     if shown is None:
         solver.deadline.check()
-        if _replayed(task, points, claims, bound, printed=False):
-            cause = "the point that was found lies between floats, and neither of them will do"
-            raise XplError(
-                cause, hint="write an exact value with `=`, or leave some room around it"
-            )
+        if _in_domains(task, points) and all(map(Evaluator(points).holds, _formulas(task, claims))):
+            return _between_floats(task, problem, points, solver, bound, claims)
         hint = "no answer is shown that the model does not confirm; try another `--backend`"
         raise InternalFault(
             f"a point from the {solver.backend} back end failed its replay", hint=hint
@@ -86,33 +83,72 @@ def _clear_of(
     lead = Fraction(4 * noise)
     constraints = tuple(Constraint(with_lead(c.formula, lead), c.span) for c in problem.constraints)
     safer = replace(problem, constraints=constraints)
+    found = _solved(safer, solver)
+    return found and (safer, *found)
+
+
+def _solved(problem: Problem, solver: Solver) -> tuple[Points, Bound | None] | None:
     with suppress(OutOfTime):
-        match solver.check(safer) if safer.objective is None else solver.minimize(safer):
+        match solver.check(problem) if problem.objective is None else solver.minimize(problem):
             case Found(points):
-                return safer, points(), None
+                return points(), None
             case Optimum(points, bound, True):
-                return safer, points, bound
+                return points, bound
     return None
 
 
+def _between_floats(
+    task: Task,
+    problem: Problem,
+    points: Points,
+    solver: Solver,
+    bound: Bound | None,
+    claims: Sequence[Formula],
+) -> Presented:
+    """For valid points that rounding spoils: others that need none, or else the nearest floats."""
+    for places in 2, 6:
+        with suppress(Refusal):
+            if found := _solved(on_decimals(problem, places), solver):
+                others, least = found
+                near = bound is None or least is None or least - bound <= TOLERANCE / 2
+                if near and (shown := _replayed(task, others, claims, bound)):
+                    return shown
+    if shown := _replayed(task, points, claims, bound, touching=True):
+        return shown
+    cause = "the point that was found lies between two floats, and neither of them will do"
+    raise XplError(cause, hint="leave more room between the bounds that pin it")
+
+
 def _replayed(
-    task: Task, points: Points, claims: Sequence[Formula], bound: Bound | None, printed: bool = True
+    task: Task,
+    points: Points,
+    claims: Sequence[Formula],
+    bound: Bound | None,
+    touching: bool = False,
 ) -> Presented | None:
     """Against the spec as it was written, which no simplification or back end has touched."""
+    if _in_domains(task, points):
+        for printed in as_floats(points, task):
+            evaluator = Evaluator(printed, as_printed=True, touching=touching)
+            if all(map(evaluator.holds, _formulas(task, claims))):
+                return Presented(printed, bool(evaluator.near_ties), evaluator, bound)
+    return None
+
+
+def _in_domains(task: Task, points: Points) -> bool:
     for instance, point in points.items():
         given = task.given.get(instance, {})
         for index, (feature, value) in enumerate(zip(task.features, point, strict=True)):
             if index in given:
                 if value is not given[index] and value != given[index]:
-                    return None
+                    return False
             elif value not in feature.domain:
-                return None
-    formulas = [*(constraint.formula for constraint in task.query.constraints), *claims]
-    for shown in as_floats(points, task) if printed else [points]:
-        evaluator = Evaluator(shown, as_printed=True)
-        if all(map(evaluator.holds, formulas)):
-            return Presented(shown, bool(evaluator.near_ties), evaluator, bound)
-    return None
+                return False
+    return True
+
+
+def _formulas(task: Task, claims: Sequence[Formula]) -> list[Formula]:
+    return [*(constraint.formula for constraint in task.query.constraints), *claims]
 
 
 def show_value(feature: Feature, value: Value) -> Shown:

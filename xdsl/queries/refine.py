@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 from fractions import Fraction
-from math import floor, inf, log10
+from math import inf
 
 from xdsl.errors import XplError
 from xdsl.ir.decisions import score
 from xdsl.ir.domains import ONLY_MISSING, Box, Choice, Domain, Grid, Interval, between, narrowed
 from xdsl.ir.formulas import BARE, Compare, Distance, Formula, Max, Predicts, Sum, Var, scaled
-from xdsl.ir.numbers import Number, divide, printable
+from xdsl.ir.numbers import Number, divide, exponent, printable
 from xdsl.ir.problem import Problem
 from xdsl.ir.simplify import propagate
 from xdsl.ir.spec import Explain
@@ -125,7 +125,7 @@ class _Widening:
         if side.grid is not None:
             edge = side.grid.at_least(edge) if sign > 0 else side.grid.at_most(edge)
         elif not printable(edge):  # inward, by no more than an optimum's own tolerance
-            digits = Grid(0, Fraction(10) ** floor(log10(GAP / scale)))
+            digits = Grid(0, Fraction(10) ** exponent(GAP / scale))
             edge = (
                 max(value, digits.at_most(edge)) if sign > 0 else min(value, digits.at_least(edge))
             )

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from math import floor, inf, log10, nextafter
 
-from xdsl.ir.domains import Interval, Point, Points, Value
+from xdsl.ir.domains import Grid, Interval, Point, Points, Value, narrowed
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import Sum, Var
 from xdsl.ir.models import Model
 from xdsl.ir.numbers import Bound, Number, decimal, divide, magnitude, printable
 from xdsl.ir.problem import Problem
+from xdsl.ir.simplify import propagate
 from xdsl.ir.spec import Task
 
 # A shown optimum lies within 1e-6 of its bound, with room for the floats in JSON.
@@ -158,6 +160,18 @@ def near_ties(problem: Problem, points: Points) -> dict[tuple[Model, str], float
     for formula in problem.formulas:
         evaluator.holds(formula)
     return evaluator.near_ties
+
+
+def on_decimals(problem: Problem, places: int) -> Problem:
+    """With a step for each real feature, unless one of its fixed values has more places."""
+    steps = Interval(missing=True, grid=Grid(0, Fraction(1, 10**places)))
+    features, boxes = list(problem.features), dict(problem.boxes)
+    for index, feature in enumerate(features):
+        domains = {name: box[index] for name, box in boxes.items()}
+        if feature.kind == "real" and not any((d & steps).empty for d in domains.values()):
+            features[index] = replace(feature, domain=feature.domain & steps)
+            boxes = {n: narrowed(boxes[n], index, d & steps) for n, d in domains.items()}
+    return propagate(replace(problem, features=tuple(features), boxes=boxes))
 
 
 def as_floats(points: Points, task: Task) -> Iterator[Points]:

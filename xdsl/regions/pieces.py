@@ -10,6 +10,7 @@ from xdsl.ir.domains import Box, Choice, Domain, Interval, Point, Value
 from xdsl.ir.formulas import Compare, Sum, Term, Var, Within, scaled, weighted
 from xdsl.ir.models import Ensemble, Network
 from xdsl.ir.numbers import Number, decimal, divide
+from xdsl.protocol import Deadline
 from xdsl.regions.cells import Atom, value_of, within
 
 
@@ -18,13 +19,17 @@ class LinearPiece(NamedTuple):
     outputs: list[Sum]
 
 
-def linear_piece(body: Ensemble | Network, instance: str, box: Box, point: Point) -> LinearPiece:
+def linear_piece(
+    body: Ensemble | Network, instance: str, box: Box, point: Point, deadline: Deadline
+) -> LinearPiece:
     if isinstance(body, Ensemble):
         return _leaves(body, instance, box, point)
-    return _pattern(body, instance, box, point)
+    return _pattern(body, instance, box, point, deadline)
 
 
-def _pattern(network: Network, instance: str, box: Box, point: Point) -> LinearPiece:
+def _pattern(
+    network: Network, instance: str, box: Box, point: Point, deadline: Deadline
+) -> LinearPiece:
     """Each input stays on its piece, and each unit stays on or off."""
     atoms: list[Atom] = []
     units = []
@@ -42,11 +47,16 @@ def _pattern(network: Network, instance: str, box: Box, point: Point) -> LinearP
         if depth:
             on = [value_of(unit, values) > 0 for unit in units]
             signs = [-1 if active else 1 for active in on]
-            atoms += (Compare(scaled(u, s), "<=") for u, s in zip(units, signs, strict=True))
+            atoms += (
+                Compare(scaled(u, s), "<=")
+                for u, s in deadline.watching(zip(units, signs, strict=True))
+            )
             units = [unit if active else Sum() for unit, active in zip(units, on, strict=True)]
         units = [
             weighted(zip(units, map(Fraction, column), strict=True), Fraction(bias))
-            for column, bias in zip(weights.T.tolist(), biases.tolist(), strict=True)
+            for column, bias in deadline.watching(
+                zip(weights.T.tolist(), biases.tolist(), strict=True)
+            )
         ]
     return LinearPiece(atoms, units)
 

@@ -153,8 +153,8 @@ class Splitting:
             shown = (f for f in range(len(box)) if Var(instance, f) in self._kept)
             if wide := widening.widest(box, shown):
                 return [(cell, tuple(within(instance, wide)))]
-        atoms, outputs = linear_piece(model.body, instance, box, point)
-        part = cell.meet(atoms)
+        atoms, outputs = linear_piece(model.body, instance, box, point, self._deadline)
+        part = cell.meet(self._deadline.watching(atoms))
         return [(part, (given(outputs),))] if part else []
 
     def _same(self, cell: Cell, same: Same, lone: Container[Var]) -> Formula:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from fractions import Fraction
-from math import floor, log10
 from typing import Literal, NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
 from xdsl.ir.domains import Choice, Domain, Feature, Grid, Interval
 from xdsl.ir.formulas import BARE, And, Formula, Or, Var, Within, conjuncts, negate
 from xdsl.ir.models import Branch, DecisionTree
-from xdsl.ir.numbers import Number, magnitude, number_text
+from xdsl.ir.numbers import Number, exponent, number_text
 from xdsl.ir.paths import Route
 from xdsl.ir.simplify import Known
 from xdsl.results.records import Condition, Inequality, Membership, PathRule
@@ -108,17 +107,13 @@ def inward(op: Relation, bound: Number, width: Number | float | None = None) -> 
     """`op bound` with few digits. It admits no more, and gives up little of an interval's width."""
     if op == "=":
         return f"≈ {float(bound):.{DIGITS}g}"
-    exponent = min(0, _exponent(bound) + 1 - DIGITS) if bound else 0
+    power = min(0, exponent(bound) + 1 - DIGITS) if bound else 0
     if width:
-        exponent = min(exponent, _exponent(Fraction(width)) - 3)
-    grid = Grid(0, Fraction(10) ** exponent)
+        power = min(power, exponent(Fraction(width)) - 3)
+    grid = Grid(0, Fraction(10) ** power)
     if (rounded := grid.at_most(bound) if op[0] == "<" else grid.at_least(bound)) == bound:
         return f"{op} {number_text(bound)}"
     return f"{op[0]}= {number_text(rounded)}"
-
-
-def _exponent(number: Number) -> int:
-    return floor(log10(magnitude(number).numerator) - log10(number.denominator))
 
 
 class _Clause(NamedTuple):

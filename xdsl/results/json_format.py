@@ -16,7 +16,13 @@ FORMAT = 1
 
 Json: TypeAlias = dict[str, Any]
 
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+_dumps = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # to some readers
+
+
+def _encode(record: Json) -> str:
+    text = _dumps(record)
+    return text if text.isascii() else text.translate(_LINE_BREAKS)
 
 
 def json_lines(results: Iterable[Result], summary: Summary) -> Iterator[str]:

@@ -145,9 +145,10 @@ def conflict_text(result: Result) -> str:
         reach = _reach_text(replace(result.scene, assumed=()))
         return f"{opening}: the outcome is the same for all values of the features{reach}."
     lines = listed(str(clash.line) for clash in conflict)
+    spare = " It was not proved that each line is needed for that." * result.more
     if len(conflict) == 1:
-        return f"{opening}: line {lines} rules {verb} out."
-    return f"{opening}: lines {lines} together rule {verb} out."
+        return f"{opening}: line {lines} rules {verb} out.{spare}"
+    return f"{opening}: lines {lines} together rule {verb} out.{spare}"
 
 
 def remarks(answer: Answer) -> list[str]:
