@@ -23,6 +23,7 @@ from xdsl.syntax import ast
 
 HELP = """\
 abduce m(F)            Ask any kind of query. A query's name asks it again.
+m(F)                   See a prediction, with its reason.
 instance CE where ...  Declare something. It replaces a declaration of the same name.
 CE.age >= F.age        Add a constraint.
 show                   List the spec so far.
