@@ -243,7 +243,7 @@ class MilpSession(Session):
         for unknown, value in pins.items():
             if unknown in formulation.ladders:
                 columns |= formulation.ladders[unknown].assignment(value)
-        attempt = relaxation.solve(self._solver, deadline or self._deadline, columns)
+        attempt = relaxation.solve(self._solver, deadline or self._deadline, columns, optimizing)
         if not attempt.values:
             return attempt, None
         return attempt, Cell(formulation, attempt.values, relaxation.whole, pins, self._deadline)

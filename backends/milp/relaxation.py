@@ -28,20 +28,22 @@ _SPAN = 1024
 _NEGLIGIBLE = 1e-8  # a coefficient below this moves into the right-hand side, as its worst case
 _MOST_STEPS = 10**6  # a whole unknown with a longer range is taken as real
 
-OPTIONS: dict[str, Callable[[float], dict[str, Any]]] = {
+Options: TypeAlias = dict[str, Any]
+OPTIONS: dict[str, Callable[[float], Options]] = {
     "GLPK_MI": lambda seconds: {"tm_lim": ceil(1000 * seconds), "tol_int": 1e-9, "tol_obj": 1e-12},
     "HIGHS": lambda seconds: {
         "time_limit": seconds,
         "mip_rel_gap": 0.0,
         "mip_abs_gap": 1e-7,
-        "mip_feasibility_tolerance": 1e-8,
-        "presolve": "off",  # it calls thin feasible sets empty, and so misses points and optima
+        "mip_feasibility_tolerance": 1e-7,
         "threads": 1,
     },
 }
 _LONGEST_WAIT = 2e6  # seconds
 _BRIEF = 0.5  # seconds for which Ctrl-C may go unheard
 _OVERRUN = 0.8  # seconds past its limit after which a solver is killed
+_DOUBT = 1e-9  # two optima that differ by more are not the same
+_FEW_WHOLE = 100  # columns, up to which an optimum is cheap to find twice
 _MANY_WHOLE = 300  # columns, with which a solve is seldom brief
 # GLPK aborts the process if its presolver removes every column, and it cannot remove these two.
 _BALLAST = Line(Linear({Unknown(name, "bit", 0, 1, "ballast"): 1 for name in ("k0", "k1")}, -1))
@@ -85,7 +87,7 @@ class Relaxation:
         self.whole = {
             u for u in columns if u.sort != "real" and u not in implied and width(u) <= _MOST_STEPS
         }
-        self._slow = len(self.whole) > _MANY_WHOLE
+        self._apart = len(self.whole) > _MANY_WHOLE
         columns.sort(key=lambda unknown: unknown in self.whole)
         self._index = {unknown: index for index, unknown in enumerate(columns)}
         # unknown = origin + unit * column
@@ -109,36 +111,51 @@ class Relaxation:
         self._costs, self._offset = costs.toarray()[0], offsets[0]
         self._problem = cp.Problem(cp.Minimize(_SPAN * self._costs @ self._vector), constraints)
 
-    def solve(self, solver: str, deadline: Deadline, pins: Assignment) -> Attempt:
+    def solve(self, solver: str, deadline: Deadline, pins: Assignment, optimizing: bool) -> Attempt:
         deadline.check()
         if self._pinnable:
             self._set_pins(pins)
         with warnings.catch_warnings(action="ignore"):
-            status, found, bound = self._claim_in_time(solver, deadline)
+            status, found, bound = self._seconded(solver, deadline, optimizing)
         if status == "infeasible" and not deadline.remaining:
             return Attempt("unsettled")
         values = {u: self._value(u, v) for u, v in zip(self._index, found, strict=False)}
         return Attempt(status, values, bound)
 
-    def _claim_in_time(self, solver: str, deadline: Deadline) -> Claim:
+    def _seconded(self, solver: str, deadline: Deadline, optimizing: bool) -> Claim:
+        """With and without its presolve, HiGHS misses points in thin sets, but seldom the same."""
+        # A child process costs more than a small check, so GLPK gets one only on riskier problems.
+        self._apart |= solver != "HIGHS" and (
+            optimizing or not np.isfinite(self._high - self._low).all()
+        )
+        first = self._claim_in_time(solver, deadline, {})
+        cheap_optimum = first.status == "optimal" and optimizing and len(self.whole) <= _FEW_WHOLE
+        if solver != "HIGHS" or not (first.status == "infeasible" or cheap_optimum):
+            return first
+        second = self._claim_in_time(solver, deadline, {"presolve": "off"})
+        cheaper = second.status == "optimal" and second.bound < first.bound - _DOUBT
+        return second if cheaper or (second.columns and not first.columns) else first
+
+    def _claim_in_time(self, solver: str, deadline: Deadline, options: Options) -> Claim:
         """Most solves are too brief to be worth a child process, so they are tried here first."""
-        if deadline.remaining <= 2 * _BRIEF or not is_interruptible():
-            return self._claim(solver, deadline.remaining)
-        if not self._slow:
-            brief = Deadline(_BRIEF)
-            claim = self._claim(solver, _BRIEF)
-            if brief.remaining or claim.status == "optimal":
+        if not is_interruptible():
+            return self._claim(solver, deadline.remaining, options)
+        if not self._apart:
+            brief = Deadline(seconds := min(_BRIEF, deadline.remaining))
+            claim = self._claim(solver, seconds, options)
+            if brief.remaining or claim.status == "optimal" or not deadline.remaining:
                 return claim
-        self._slow = True
+            self._apart = True
         self._problem.get_problem_data(solver)  # so that it stays compiled in this process
         seconds = min(deadline.remaining, _LONGEST_WAIT)
-        return in_child(partial(self._claim, solver, seconds), seconds + _OVERRUN) or Claim()
+        solve = partial(self._claim, solver, seconds, options)
+        return in_child(solve, seconds + _OVERRUN) or Claim()
 
-    def _claim(self, solver: str, seconds: float) -> Claim:
-        options = OPTIONS[solver](min(seconds + 0.01, _LONGEST_WAIT))
+    def _claim(self, solver: str, seconds: float, options: Options) -> Claim:
+        options = OPTIONS[solver](min(seconds + 0.01, _LONGEST_WAIT)) | options
         try:
             self._problem.solve(solver=solver, warm_start=False, **options)
-        except cp.SolverError:
+        except (cp.SolverError, ValueError):  # the second for a status that CVXPY does not know
             return Claim()
         status, found = self._problem.status, self._vector.value
         if status == cp.INFEASIBLE:

@@ -1,4 +1,4 @@
-"""Neither solver heeds Ctrl-C, so a long solve runs in a child process that can be killed."""
+"""A solve in a child process. Neither solver heeds Ctrl-C, and GLPK aborts on some numbers."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ def in_child(call: Callable[[], Reply], seconds: float) -> Reply | None:
     receiving, sending = Pipe(duplex=False)
     if not (child := os.fork()):
         try:
+            for stream in 1, 2:  # GLPK prints its last words
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
             sending.send(call())
         finally:
             os._exit(0)
