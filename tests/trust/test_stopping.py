@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import joblib
@@ -86,7 +87,11 @@ def market_split():
 
 
 def work_of(processes):
-    return sum(sum(process.cpu_times()[:2]) for process in processes)
+    total = 0
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:2])
+    return total
 
 
 @pytest.mark.parametrize("choice", BACKENDS[1:])
@@ -101,10 +106,11 @@ def test_ctrl_c_stops_a_solver_at_once_and_leaves_nothing_running(choice, tmp_pa
     )
     try:
         assert run.stdout.readline().startswith(b"easy")
-        family = [run, *run.children(recursive=True)]
-        busy = work_of(family) + 0.4
-        while work_of(family) < busy:
+        busy = work_of([run, *run.children(recursive=True)]) + 1.5
+        while work_of([run, *run.children(recursive=True)]) < busy:
+            assert run.status() != psutil.STATUS_ZOMBIE
             time.sleep(0.01)
+        family = [run, *run.children(recursive=True)]
         run.send_signal(signal.SIGINT)
         while run.status() != psutil.STATUS_ZOMBIE:
             assert work_of([run]) < busy + 1.5
