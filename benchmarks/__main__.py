@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import ensembles, networks, trees, width
+from benchmarks import ensembles, growth, networks, trees, width
 from benchmarks.setting import WHERE, Setting
 
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
@@ -26,6 +26,7 @@ WORKLOADS: dict[str, Callable[[Setting], str]] = {
     "13": trees.start_up,
     "14": trees.portfolio,
     "table1": networks.table_1,
+    "growth": growth.features_and_trees,
     "queries": width.queries,
     "backends": width.back_ends,
 }

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import subprocess
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean, geometric_mean
 from time import perf_counter
 from typing import Any, TypeVar
@@ -12,6 +15,7 @@ import xdsl
 from xdsl.results.wording import seconds_text
 
 Reply = TypeVar("Reply")
+XPL = (sys.executable, "-m", "xdsl", "run")
 
 
 class Disagreement(Exception):
@@ -30,6 +34,21 @@ def timed(call: Callable[..., Reply], *arguments: object) -> tuple[Reply | None,
         return call(*arguments), perf_counter() - start
     except TimeoutError:
         return None, perf_counter() - start
+
+
+# A child counts its parent's memory as its own at first, so a small process starts the command.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def time_and_memory(*command: str | Path) -> tuple[float, float]:
+    """Its seconds, and its peak memory in MB."""
+    seconds, peak = subprocess.check_output([sys.executable, "-c", _STOPWATCH, *command]).split()
+    return float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def ask(

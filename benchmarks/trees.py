@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -19,7 +18,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import xdsl
-from benchmarks.measuring import agree, markdown, ratio_text
+from benchmarks.measuring import XPL, agree, markdown, ratio_text, time_and_memory
 from benchmarks.setting import Setting
 from xdsl.loaders.models.estimators import convert
 from xdsl.loaders.models.json_format import dumps
@@ -34,7 +33,6 @@ REASONX: dict[str, dict[int, float]] = {
     "`linf`": {8: 17, 10: 79},
     "open F": {8: 6.7, 10: 27},
 }
-XPL = (sys.executable, "-m", "xdsl", "run")
 
 
 @cache
@@ -80,25 +78,10 @@ def every_path(setting: Setting) -> str:
     return markdown(["", "xpl", "`--backend clp`", "Ratio", "REASONX, quoted", "Ratio"], lines)
 
 
-# A child counts its parent's memory as its own at first, so a small process starts the command.
-_STOPWATCH = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
-
-
-def _command(*command: str | Path) -> tuple[float, float]:
-    """Its seconds, and its peak memory in MB."""
-    seconds, peak = subprocess.check_output([sys.executable, "-c", _STOPWATCH, *command]).split()
-    return float(seconds), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
-
-
 def start_up(setting: Setting) -> str:
     loan = str(files("xdsl.specs") / "loan.xpl")
     commands = [(*XPL, loan), (sys.executable, "-c", "import numpy, lark")]
-    runs = [[_command(*command)[0] for command in commands] for _ in setting.some(range(15))]
+    runs = [[time_and_memory(*command)[0] for command in commands] for _ in setting.some(range(15))]
     ours, bare = map(median, zip(*runs, strict=True))
     header = ["`xpl run specs/loan.xpl`", '`python -c "import numpy, lark"`', "Times as long"]
     return markdown(header, [[seconds_text(ours), seconds_text(bare), ratio_text(ours / bare)]])
@@ -118,7 +101,9 @@ def portfolio(setting: Setting) -> str:
                 "query q: minimize l1(F, CE)"
             )
             output = folder / f"{count}-{jobs}.jsonl"
-            seconds, memory = _command(*XPL, folder / "q.xpl", "-o", output, "--jobs", str(jobs))
+            seconds, memory = time_and_memory(
+                *XPL, folder / "q.xpl", "-o", output, "--jobs", str(jobs)
+            )
             agree(
                 output.read_text(encoding="utf-8").count('"solved"') == count, "a row is unsolved"
             )
@@ -127,7 +112,7 @@ def portfolio(setting: Setting) -> str:
         # Two cores seldom do twice the work of one, and this shows how much they can.
         with ThreadPoolExecutor() as pool:
             both = [
-                pool.submit(_command, *XPL, folder / "q.xpl", "-o", folder / f"{n}.jsonl")
+                pool.submit(time_and_memory, *XPL, folder / "q.xpl", "-o", folder / f"{n}.jsonl")
                 for n in "ab"
             ]
         seconds = max(run.result()[0] for run in both)

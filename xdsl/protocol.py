@@ -23,6 +23,8 @@ from xdsl.ir.spec import Task
 Item = TypeVar("Item")
 Mask: TypeAlias = int  # a set of features: bit i stands for feature i
 
+DEFAULT_TIMEOUT = 300.0  # seconds for a query on a row
+
 # A solved optimum may be shown 1e-6 from its bound. Back ends use a quarter, and rounding the rest.
 GAP = Fraction(1, 4_000_000)
 

@@ -15,7 +15,7 @@ from xdsl.ir.spec import Explain, Optimize, Project, Rule, Verify
 from xdsl.lowering.notes import comment
 from xdsl.lowering.slots import Slot
 from xdsl.lowering.translation import Lowering
-from xdsl.protocol import Posed
+from xdsl.protocol import DEFAULT_TIMEOUT, Posed
 from xdsl.results.conditions import path_rule
 from xdsl.syntax.quoting import quote_label, quote_name
 
@@ -50,7 +50,7 @@ class _Query:
         title = query.name if self._task.row is None else f"{query.name}, row {self._task.row}"
         for each in query.surrogates:
             title += f", on a surrogate of {each.original} with fidelity {each.fidelity:.3f}"
-        seconds = number(decimal(query.timeout)) if query.timeout else "300"
+        seconds = number(decimal(query.timeout or DEFAULT_TIMEOUT))
         question = self._question()
         facts = [
             Fact(f"query({name}, {string(title)}, {seconds}, {query.limit or 'inf'}, {question})"),

@@ -13,10 +13,9 @@ from xdsl.certificates.obligations import obligations
 from xdsl.certificates.script import Part, Script, Uncovered
 from xdsl.errors import XplError
 from xdsl.ir.spec import Spec
-from xdsl.protocol import Deadline, OutOfTime
+from xdsl.protocol import DEFAULT_TIMEOUT, Deadline, OutOfTime
 from xdsl.queries.solver import BackendPool, Solver
 from xdsl.results.records import Fault, Result, Skipped
-from xdsl.runner.running import DEFAULT_TIMEOUT
 from xdsl.runner.surrogates import refitted
 from xdsl.runner.tasks import task_of
 

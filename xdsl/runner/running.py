@@ -9,7 +9,7 @@ from typing import Any
 from xdsl.clock import now
 from xdsl.errors import XplError, as_error
 from xdsl.ir.spec import Explain, Given, Query, Spec
-from xdsl.protocol import Deadline
+from xdsl.protocol import DEFAULT_TIMEOUT, Deadline
 from xdsl.queries.answering import answer
 from xdsl.queries.solver import Backends, Solver
 from xdsl.results.records import Outcome, Result, Skipped
@@ -17,8 +17,6 @@ from xdsl.runner.expectations import judged
 from xdsl.runner.scenes import scene_of
 from xdsl.runner.surrogates import refitted, with_real_classes
 from xdsl.runner.tasks import breaks_its_where, is_skipped, row_instance, task_of
-
-DEFAULT_TIMEOUT = 300.0
 
 
 def run_row(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,8 +47,10 @@ TRUSTED = [f"{module}.{name}" for module, names in _TRUSTED.items() for name in 
 def _loading(path: Path) -> Iterator[None]:
     """A loader may fail in any way. Its warnings are moot, since the import checks itself."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(record=True, action="always") as caught:
             yield
+        for version in {getattr(w.message, "original_sklearn_version", "") for w in caught} - {""}:
+            _check_version(path, version)
     except XplError:
         raise
     except ModuleNotFoundError as error:
@@ -57,6 +61,21 @@ def _loading(path: Path) -> Iterator[None]:
             f"{path} is damaged, or was saved by other versions of its libraries: {error!s:.200}",
             hint="run `xpl import` where the model was fitted",
         ) from error
+
+
+def _check_version(path: Path, version: str) -> None:
+    """Before 1.4 a tree's leaves held counts, which later versions silently take for shares."""
+    cause, hint = (
+        f"{path} was saved by scikit-learn {version}",
+        "run `xpl import` where it was fitted",
+    )
+    if re.match(r"0\.|1\.[0-3](\D|$)|pre", version):
+        raise XplError(
+            f"{cause}, whose models this one misreads", hint="fit it again with 1.6 or later"
+        )
+    logging.getLogger("xpl").warning(
+        f"warning: {cause}, but is read by another; to be sure, {hint}"
+    )
 
 
 def _converted(estimator: object) -> SavedModel:
