@@ -45,7 +45,7 @@ TRUSTED = [f"{module}.{name}" for module, names in _TRUSTED.items() for name in 
 
 @contextmanager
 def _loading(path: Path) -> Iterator[None]:
-    """A loader may fail in any way. Its warnings are moot, since the import checks itself."""
+    """A loader may fail in any way. The import checks itself, so only a version is worth a word."""
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:
             yield
