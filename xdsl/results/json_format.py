@@ -56,9 +56,7 @@ def result_json(result: Result) -> Json:
 
 
 def answer_json(answer: Answer) -> Json:
-    record: Json = {
-        name: value for name in Answer.__slots__ if (value := getattr(answer, name)) is not None
-    }
+    record: Json = {name: value for name, value in vars(answer).items() if value is not None}
     if answer.value is not None:
         record.setdefault("bound", None)  # time ran out before any was proved
         record.setdefault("changes", {})  # the objective compares no two instances

@@ -81,7 +81,8 @@ class Mimicry:
     confirmed: bool  # the two models agree on all of them
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+# What a worker sends for each row has no slots, with which pickling is several times slower.
+@dataclass(frozen=True, kw_only=True)
 class Answer:
     """One answer of any kind. Each kind fills the fields that its JSON form has."""
 
@@ -144,7 +145,7 @@ class Extent(NamedTuple):
     labels: tuple[Label, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Scene:
     """What a report draws the answers against. It is no part of the JSON form."""
 
@@ -165,7 +166,7 @@ class Scene:
         }
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
     query: str
     kind: str

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 from collections.abc import Sequence
@@ -65,6 +66,7 @@ def _work(name: str, query: int, rows: Sequence[int | None]) -> list[Result | Sk
 def _start_process(assignment: Assignment) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C, and ends its workers
     _assignments[""] = assignment
+    gc.freeze()
     Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
 
 
