@@ -120,21 +120,22 @@ class _Relay(Session):
         self._problem = problem
         self._chain = list(chain)
         self._credited = credited
+        self._contradictory = problem.contradictory
         self._required: list[Formula] = []
         self._session: Session | None = None
 
     def check(self, pinned: Mask = 0) -> Found | Refuted:
-        if self._problem.contradictory:
+        if self._contradictory:
             return Refuted()
         return self._ask(lambda session: session.check(pinned))
 
     def minimize(self) -> Optimum | Refuted | Unbounded:
-        if self._problem.contradictory:
+        if self._contradictory:
             return Refuted()
         return self._ask(lambda session: session.minimize())
 
     def require(self, formula: Formula) -> None:
-        if not self._problem.contradictory:
+        if not self._contradictory:
             self._ask(lambda session: session.require(formula))
             self._required.append(formula)
 

@@ -48,7 +48,7 @@ class Subsets:
                 # No check is needed if the last evidence or a known set settles it.
                 if not start & unit:
                     kept = rest
-                elif all(other & rest for other in others):
+                elif all(map(rest.__and__, others)):
                     found, evidence = self.probe(side, rest)
                     if found == side:
                         kept, start = rest, evidence
