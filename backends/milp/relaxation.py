@@ -115,6 +115,10 @@ class Relaxation:
         deadline.check()
         if self._pinnable:
             self._set_pins(pins)
+        # A child process costs more than a small check, so GLPK gets one only on riskier problems.
+        self._apart |= solver != "HIGHS" and (
+            optimizing or not np.isfinite(self._high - self._low).all()
+        )
         with warnings.catch_warnings(action="ignore"):
             status, found, bound = self._seconded(solver, deadline, optimizing)
         if status == "infeasible" and not deadline.remaining:
@@ -124,10 +128,6 @@ class Relaxation:
 
     def _seconded(self, solver: str, deadline: Deadline, optimizing: bool) -> Claim:
         """With and without its presolve, HiGHS misses points in thin sets, but seldom the same."""
-        # A child process costs more than a small check, so GLPK gets one only on riskier problems.
-        self._apart |= solver != "HIGHS" and (
-            optimizing or not np.isfinite(self._high - self._low).all()
-        )
         first = self._claim_in_time(solver, deadline, {})
         cheap_optimum = first.status == "optimal" and optimizing and len(self.whole) <= _FEW_WHOLE
         if solver != "HIGHS" or not (first.status == "infeasible" or cheap_optimum):

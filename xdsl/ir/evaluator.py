@@ -5,9 +5,8 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cache
 from math import gcd
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from xdsl.errors import XplError
 from xdsl.ir.domains import Domain, Interval, Points, Value
@@ -128,15 +127,18 @@ class Evaluator:
 
     def estimate(self, model: Model, instance: str) -> Estimate:
         if (model, instance) not in self._estimates:
-            self._estimates[model, instance] = _forward().estimate(model, self.points[instance])
+            from xdsl.ir.forward import estimate
+
+            self._estimates[model, instance] = estimate(model, self.points[instance])
         return self._estimates[model, instance]
 
     def outputs(self, model: Model, instance: str) -> list[Number]:
         if isinstance(model.body, DecisionTree):
             return list(self.leaf(model, instance).outputs)
         if (model, instance) not in self._outputs:
-            point = self.points[instance]
-            self._outputs[model, instance] = _forward().exact_outputs(model.body, point)
+            from xdsl.ir.forward import exact_outputs
+
+            self._outputs[model, instance] = exact_outputs(model.body, self.points[instance])
         return self._outputs[model, instance]
 
     def leaf(self, model: Model, instance: str) -> Leaf:
@@ -211,14 +213,6 @@ class Evaluator:
             elif gap * under > total * unit:
                 total, under = gap, unit
         return divide(total, under)
-
-
-@cache
-def _forward() -> Any:
-    """It loads numpy, which a single tree does without."""
-    from xdsl.ir import forward
-
-    return forward
 
 
 def _prints_as_bound(domain: Domain, value: Value) -> bool:

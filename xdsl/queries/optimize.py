@@ -58,11 +58,10 @@ def _unlike(
     compared = [other for other in instances_in(goal.distinct) if other != EARLIER]
     varying = max(compared, key=lambda other: len(task.given[other]) < len(task.features))
     differs = renaming(EARLIER, name).formula(goal.distinct)
-    points = shown.points
-    if Evaluator({**points, name: points[varying]}).holds(differs):
+    if Evaluator({**shown.points, name: shown.points[varying]}).holds(differs):
         cause = "the `distinct` formula holds between an answer and itself"
         raise XplError(cause, hint="make it rule that out, as `l1(CE, earlier) >= 0.1` does")
-    boxes = {**problem.boxes, name: fixed_box(task.features, points[varying])}
+    boxes = {**problem.boxes, name: fixed_box(task.features, shown.points[varying])}
     return propagate(replace(problem, boxes=boxes), differs), differs
 
 

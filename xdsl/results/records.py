@@ -229,4 +229,4 @@ class Skipped(NamedTuple):
 
     query: str
     row: int
-    checked: bool  # its query is a test, which no row at all must not pass
+    is_test: bool  # its query is, and so fails if every row is skipped

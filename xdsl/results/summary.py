@@ -55,7 +55,7 @@ class Summary:
         tally = self.queries.get(event.query) or self.queries.setdefault(event.query, Tally())
         if isinstance(event, Skipped):
             tally.skipped += 1
-            tally.is_test = event.checked
+            tally.is_test = event.is_test
             return
         tally.statuses[event.status] += 1
         for name, spread in tally.spreads.items():

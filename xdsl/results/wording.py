@@ -86,11 +86,7 @@ def lead(result: Result, answer: Answer) -> tuple[str, str, str]:
 
 def _reach_text(scene: Scene) -> str:
     """What an explanation takes for granted of the free features."""
-    limits = (
-        []
-        if scene.within is None or scene.within >= 1
-        else [f"they move at most {scene.within:g} in linf"]
-    )
+    limits = [] if scene.within is None else [f"they move at most {scene.within:g} in linf"]
     if len(scene.assumed) > 3:
         limits.append(f"the {len(scene.assumed)} constraints on them hold")
     else:

@@ -29,7 +29,8 @@ def _reach(query: Query) -> tuple[float | None, tuple[str, ...]]:
     if not isinstance(goal := query.goal, Explain):
         return None, ()
     assumed = tuple(c.span.text for c in query.constraints if c.span)
-    return None if goal.within is None else float(min(1, goal.within)), assumed
+    limiting = goal.within is not None and goal.within < 1
+    return float(goal.within or 0) if limiting else None, assumed
 
 
 @lru_cache(maxsize=1)
