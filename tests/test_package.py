@@ -51,7 +51,8 @@ def test_an_installed_copy_has_every_file_and_runs_the_examples(tmp_path, route)
 
 # Each layer may import those before it.
 LAYERS = [
-    *("errors", "clock", "saving", "ir", "protocol", "lowering", "syntax", "loaders", "analysis"),
+    *("errors", "clock", "lifetime", "saving", "ir", "protocol"),
+    *("lowering", "syntax", "loaders", "analysis"),
     *("results", "backends", "regions", "queries", "certificates", "runner", "api"),
     *("drafting", "dialogue", "testing", "cli", "__main__", "__init__"),
 ]

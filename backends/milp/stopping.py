@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from multiprocessing import Pipe
 from typing import TypeVar
 
+from xdsl.lifetime import end_with
+
 Reply = TypeVar("Reply")
+
+_PR_SET_PDEATHSIG = 1
 
 
 def is_interruptible() -> bool:
@@ -20,8 +26,12 @@ def is_interruptible() -> bool:
 def in_child(call: Callable[[], Reply], seconds: float) -> Reply | None:
     """None if the child dies, or overruns the seconds."""
     receiving, sending = Pipe(duplex=False)
+    parent = os.getpid()
     if not (child := os.fork()):
         try:
+            if sys.platform == "linux":  # GLPK keeps the GIL, so no thread can watch the parent
+                ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+            end_with(parent)
             for stream in 1, 2:  # GLPK prints its last words
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
             sending.send(call())

@@ -15,6 +15,7 @@ import pandas as pd
 import psutil
 import pytest
 from distributed import LocalCluster
+from processes import survivors
 
 import xdsl
 from xdsl.loaders.rows import TableRows
@@ -133,13 +134,23 @@ def test_a_stopped_run_keeps_the_earlier_output_and_leaves_no_worker(xpl, stop):
     workers = run.children(recursive=True)
     run.send_signal(stop)
     assert run.wait() in (130, -signal.SIGKILL)
-    _, alive = psutil.wait_procs(workers, timeout=20)
-    assert workers and all(process.status() == psutil.STATUS_ZOMBIE for process in alive)
+    assert workers and not survivors(workers)
     assert Path("out.jsonl").read_text() == "earlier\n"
     assert xpl(*arguments, "--resume").status == 0
     assert not partial.exists()
     kept = list(pd.read_csv("rows.csv").query("a != 3").index)
     assert [result["row"] for result in timeless(Path("out.jsonl").read_text())] == kept
+
+
+def test_a_run_that_is_killed_while_its_workers_start_leaves_none():
+    Path("q.xpl").write_text(TREE)
+    run = psutil.Popen([sys.executable, "-m", "xdsl", *RUN, "--jobs", "2"])
+    while len(children := run.children()) < 4:  # two workers, and two trackers of their resources
+        assert run.poll() is None
+        time.sleep(0.01)
+    run.kill()
+    run.wait()
+    assert not survivors(children)
 
 
 def test_a_terminal_shows_progress(xpl):

@@ -13,6 +13,7 @@ import joblib
 import numpy as np
 import psutil
 import pytest
+from processes import survivors
 from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neural_network import MLPClassifier
@@ -94,10 +95,11 @@ def work_of(processes):
     return total
 
 
-@pytest.mark.parametrize("choice", BACKENDS[1:])
-def test_ctrl_c_stops_a_solver_at_once_and_leaves_nothing_running(choice, tmp_path):
+@pytest.fixture(params=BACKENDS[1:])
+def solving(request, tmp_path):
+    """A command in the middle of a long solve."""
     (spec := tmp_path / "q.xpl").write_text(market_split())
-    backend, _, solver = choice.partition(":")
+    backend, _, solver = request.param.partition(":")
     options = ["--backend", backend, *(["--solver", solver] if solver else []), "--timeout", "60"]
     run = psutil.Popen(
         [sys.executable, "-u", *XPL[1:], "run", spec, *options],
@@ -110,16 +112,26 @@ def test_ctrl_c_stops_a_solver_at_once_and_leaves_nothing_running(choice, tmp_pa
         while work_of([run, *run.children(recursive=True)]) < busy:
             assert run.status() != psutil.STATUS_ZOMBIE
             time.sleep(0.01)
-        family = [run, *run.children(recursive=True)]
-        run.send_signal(signal.SIGINT)
-        while run.status() != psutil.STATUS_ZOMBIE:
-            assert work_of([run]) < busy + 1.5
-            time.sleep(0.01)
-        assert (run.wait(), run.stderr.read()) == (130, b"")
-        assert not any(process.is_running() for process in family[1:])
+        yield run
     finally:
         run.poll() is None and run.kill()
         run.communicate()
+
+
+def test_ctrl_c_stops_a_solver_at_once_and_leaves_nothing_running(solving):
+    children, before = solving.children(recursive=True), work_of([solving])
+    solving.send_signal(signal.SIGINT)
+    while solving.status() != psutil.STATUS_ZOMBIE:
+        assert work_of([solving]) < before + 1.5
+        time.sleep(0.01)
+    assert (solving.wait(), solving.stderr.read()) == (130, b"")
+    assert not any(child.is_running() for child in children)
+
+
+def test_a_killed_command_leaves_no_solver(solving):
+    children = solving.children(recursive=True)
+    solving.kill()
+    assert not survivors(children)
 
 
 SPEC = """data d = "d.csv"

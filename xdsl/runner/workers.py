@@ -10,13 +10,13 @@ from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from threading import Lock, Thread
-from time import sleep
+from threading import Lock
 from typing import Any, Protocol
 from uuid import uuid4
 
 from xdsl.errors import XplError
 from xdsl.ir.spec import Spec
+from xdsl.lifetime import end_with
 from xdsl.queries.solver import Backends
 from xdsl.results.records import Result, Skipped
 from xdsl.runner.running import run_row
@@ -63,18 +63,11 @@ def _work(name: str, query: int, rows: Sequence[int | None]) -> list[Result | Sk
         return [run_row(work.spec, asked, row, work.backends, work.timeout) for row in rows]
 
 
-def _start_process(assignment: Assignment) -> None:
+def _start_process(assignment: Assignment, parent: int) -> None:
+    end_with(parent)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears Ctrl-C, and ends its workers
     _assignments[""] = assignment
     gc.freeze()
-    Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
-
-
-def _end_with(parent: int) -> None:
-    """A parent that is killed cannot end its workers."""
-    while os.getppid() == parent:
-        sleep(0.5)
-    os._exit(1)
 
 
 class Processes:
@@ -88,8 +81,9 @@ class Processes:
     def _started(self) -> Any:
         from loky import ProcessPoolExecutor
 
+        briefing = self._assignment, os.getpid()
         return ProcessPoolExecutor(
-            self.count, initializer=_start_process, initargs=(self._assignment,), env=_ONE_THREAD
+            self.count, initializer=_start_process, initargs=briefing, env=_ONE_THREAD
         )
 
     def submit(self, query: int, rows: Sequence[int | None]) -> Any:
