@@ -2,20 +2,34 @@
 
 import ast
 import shutil
-import site
 import subprocess
 import sys
+import tomllib
 import venv
+from functools import partial
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parent.parent
 SOURCES = ["xdsl", "backends", "grammar", "specs"]
 
 
-def run(*command, cwd):
-    return subprocess.run(command, cwd=cwd, check=True, text=True, stdout=subprocess.PIPE).stdout
+def run(*command, **options):
+    return subprocess.check_output(command, text=True, timeout=300, **options)
+
+
+def link_requirements(requirements, packages):
+    """Only what xpl declares, so that no tool of the tests can stand in for a missing one."""
+    for requirement in map(Requirement, requirements):
+        if requirement.marker is None or requirement.marker.evaluate({"extra": ""}):
+            installed = distribution(requirement.name)
+            for name in {file.parts[0] for file in installed.files} - {"..", "__pycache__"}:
+                if not (packages / name).exists():
+                    (packages / name).symlink_to(installed.locate_file(name))
+            link_requirements(installed.requires or (), packages)
 
 
 @pytest.mark.parametrize("route", ["wheel", "git"])
@@ -36,17 +50,18 @@ def test_an_installed_copy_has_every_file_and_runs_the_examples(tmp_path, route)
     venv.create(home := tmp_path / "home")
     wheel = next(tmp_path.glob("*.whl"))
     run(*pip, "--python", home / "bin/python", "install", "--no-deps", wheel, cwd=tmp_path)
-    # The dependencies come from this environment. Its editable xpl does not.
     (packages,) = home.glob("lib/*/site-packages")
-    (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    link_requirements(project["dependencies"], packages)
     shutil.rmtree(copy)
 
     for path in shipped:
         assert (packages / (path if path.parts[0] == "xdsl" else "xdsl" / path)).is_file()
-    assert "loan.xpl" in run(home / "bin/xpl", "examples", "mine", cwd=tmp_path)
-    for backend in "auto", "smt":
-        answer = run(home / "bin/xpl", "run", "mine/loan.xpl", "--backend", backend, cwd=tmp_path)
-        assert "income 40,000 → 60,000.01" in answer
+    xpl = partial(run, home / "bin/xpl", cwd=tmp_path, env={"PATH": ""})  # as on a slim image
+    assert "loan.xpl" in xpl("examples", "mine")
+    for backend in "auto", "smt", "milp":
+        assert "income 40,000 → 60,000.01" in xpl("run", "mine/loan.xpl", "--backend", backend)
+    assert "solved" in xpl("run", "mine/wine-tree.xpl", "--jobs", "2", "--format", "csv")
 
 
 # Each layer may import those before it.
