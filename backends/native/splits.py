@@ -29,7 +29,7 @@ from xdsl.ir.formulas import (
     weighted,
 )
 from xdsl.ir.models import Ensemble
-from xdsl.ir.numbers import Number, decimal, divide
+from xdsl.ir.numbers import Number, divide, edge
 from xdsl.ir.problem import Constraint, Problem
 from xdsl.ir.simplify import propagate, unary
 
@@ -132,7 +132,7 @@ def by_thresholds(
 @lru_cache(maxsize=256)
 def _thresholds(models: tuple[Ensemble, ...], feature: int) -> list[Number]:
     cuts = {cut for model in models for cut in model.threshold[model.feature == feature].tolist()}
-    return [decimal(cut) for cut in sorted(cuts) if isfinite(cut)]
+    return [edge(cut) for cut in sorted(cuts) if isfinite(cut)]
 
 
 def by_cut(problem: Problem, cut: Formula) -> list[Problem]:

@@ -4,6 +4,7 @@ import json
 import operator
 import os
 from fractions import Fraction
+from itertools import product
 
 import pytest
 from conftest import needs
@@ -15,6 +16,7 @@ from xdsl.errors import Refusal
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 SEEDS = range(int(os.environ.get("XPL_SEEDS", 1)))
+SUBTLE = [("tied forest", 18), ("tied forest", 33)]  # answers within one float of a threshold
 BACKENDS = [("smt", None), ("auto", None), ("milp", "GLPK_MI"), ("milp", "HIGHS"), ("clp", None)]
 OPS = {"<": operator.lt, "<=": operator.le, "=": operator.eq, ">=": operator.ge, ">": operator.gt}
 CLOSE = Fraction(1, 10**6)
@@ -213,8 +215,7 @@ def faults_of(trial):
                 yield None
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize(("family", "seed"), sorted({*product(FAMILIES, SEEDS), *SUBTLE}))
 def test_every_back_end_is_right_as_printed(family, seed, tmp_path, monkeypatch):
     needs("swipl")
     if (seed + len(family)) % 2:  # as for a large model, which is searched in growing boxes

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from xdsl.certificates.smtlib import Slot, disjunction, ite, numeral, times, total, truth, within
 from xdsl.ir.models import Column, Ensemble, Layer, Network
-from xdsl.ir.numbers import Number, decimal, divide
+from xdsl.ir.numbers import Number, divide, edge
 
 Fork: TypeAlias = tuple[str, int, int]  # a test, and the nodes for yes and no
 Weights: TypeAlias = tuple[tuple[int, Number], ...]  # by output
@@ -66,7 +66,7 @@ def ensemble_term(ensemble: Ensemble, weights: Weights, inputs: tuple[Slot, ...]
         elif isinf(threshold := float(ensemble.threshold[node])):
             test = truth(threshold > 0)
         else:
-            test = f"(<= {value} {numeral(decimal(threshold))})"
+            test = f"(<= {value} {numeral(edge(threshold))})"
         test = ite(absent, truth(bool(ensemble.missing_yes[node])), test)
         return test, int(ensemble.yes[node]), int(ensemble.no[node])
 

@@ -51,7 +51,7 @@ class Ensemble:
 
     The arrays hold the nodes of all trees, and children come after their parents. A node sends a
     present value to `yes` if its position is in `categories[node]` (every split on an ordinal or
-    nominal feature), or else if it is at most `decimal(threshold[node])`, which may be infinite.
+    nominal feature), or else if it is at most `edge(threshold[node])`, which may be infinite.
     Two nodes of one tree share a child only where a library's split is no single cut.
     """
 

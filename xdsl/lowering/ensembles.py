@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from xdsl.ir.domains import Choice, Domain, Interval, between
 from xdsl.ir.models import Ensemble
-from xdsl.ir.numbers import Number, decimal, divide, whole
+from xdsl.ir.numbers import Number, divide, edge, whole
 from xdsl.lowering.builder import Builder
 from xdsl.lowering.program import Case, Linear, combine, every
 from xdsl.lowering.slots import Slot
@@ -95,8 +95,8 @@ def _sides(ensemble: Ensemble, node: int, count: int) -> tuple[tuple[int, Domain
             for takes_all, takes_missing in ((threshold > 0, missing), (threshold < 0, not missing))
         )
     else:
-        yes = between(-inf, decimal(threshold), missing=missing)
-        no = between(decimal(threshold), inf, low_open=True, missing=not missing)
+        yes = between(-inf, edge(threshold), missing=missing)
+        no = between(edge(threshold), inf, low_open=True, missing=not missing)
     return (int(ensemble.no[node]), no), (int(ensemble.yes[node]), yes)
 
 

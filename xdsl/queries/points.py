@@ -65,15 +65,7 @@ def present(
         safer_points = Tidying(safer_problem, safer_points, pair, safer_bound).tidied()
         if safer := _replayed(task, safer_points, claims, safer_bound):
             return replace(safer, near_tie=safer.near_tie or safer_bound != bound)
-    if shown is None:
-        solver.deadline.check()
-        if _in_domains(task, points) and all(map(Evaluator(points).holds, _formulas(task, claims))):
-            return _between_floats(task, problem, points, solver, bound, claims)
-        hint = "no answer is shown that the model does not confirm; try another `--backend`"
-        raise InternalFault(
-            f"a point from the {solver.backend} back end failed its replay", hint=hint
-        )
-    return shown
+    return shown or _between_floats(task, problem, points, solver, bound, claims)
 
 
 def _clear_of(
@@ -105,14 +97,22 @@ def _between_floats(
     bound: Bound | None,
     claims: Sequence[Formula],
 ) -> Presented:
-    """For valid points that rounding spoils: others that need none, or else the nearest floats."""
-    for places in 2, 6:
+    """For points that rounding spoils: others that need none, or else the nearest floats."""
+    solver.deadline.check()
+    valid = _in_domains(task, points) and all(map(Evaluator(points).holds, _formulas(task, claims)))
+    # An ensemble is run in floats, so a value less than one float above a threshold looks invalid.
+    doubtful = next(as_floats(points, task)) != points
+    for places in (2, 6) if valid or doubtful else ():
         with suppress(Refusal):
             if found := _solved(on_decimals(problem, places), solver):
                 others, least = found
                 near = bound is None or least is None or least - bound <= TOLERANCE / 2
                 if near and (shown := _replayed(task, others, claims, bound)):
                     return shown
+    if not valid:
+        cause = f"a point from the {solver.backend} back end failed its replay"
+        hint = "no answer is shown that the model does not confirm; try another `--backend`"
+        raise InternalFault(cause, hint=hint)
     if shown := _replayed(task, points, claims, bound, touching=True):
         return shown
     cause = "the point that was found lies between two floats, and neither of them will do"

@@ -179,7 +179,7 @@ def as_floats(points: Points, task: Task) -> Iterator[Points]:
     floats: dict[Var, list[Number]] = {}
     for instance, point in points.items():
         for feature, value in enumerate(point):
-            if value is None or (type(value) is int and abs(value) <= 2**53):
+            if value is None or type(value) is int:
                 continue
             if choices := _floats_around(value, feature, task):
                 floats[Var(instance, feature)] = choices
@@ -195,15 +195,15 @@ def as_floats(points: Points, task: Task) -> Iterator[Points]:
 def _floats_around(value: Number, feature: int, task: Task) -> list[Number]:
     """The nearest first, or none if the value is shown as it is."""
     domain = task.features[feature].domain
-    if value.denominator == 1:  # a library rounds it, perhaps down to the threshold below it
-        given = any(values.get(feature) == value for values in task.given.values())
-        above = decimal(nextafter(float(value), inf))
-        return [value, above] if magnitude(value) > 2**53 and not given and above in domain else []
     # Typed back in, the float of a step such as 1/3 means that step.
     if (isinstance(domain, Interval) and domain.grid) or printable(value):
         return []
-    nearest = decimal(float(value))
-    both = [nearest, decimal(nextafter(float(value), inf if value > nearest else -inf))]
+    both: list[Number]
+    if magnitude(value) > 2**53:  # whole numbers print in full, and lie closer than floats there
+        both = [nearest := round(value), nearest + (1 if value > nearest else -1)]
+    else:
+        both = [printed := decimal(float(value))]
+        both.append(decimal(nextafter(float(value), inf if value > printed else -inf)))
     # Of the two around a bound such as 1/3, only the inner one will do.
     return [number for number in both if domain.low <= number <= domain.high] or both
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xdsl.ir.domains import Box, Choice, Domain, Interval, Point, Value
 from xdsl.ir.formulas import Compare, Sum, Term, Var, Within, scaled, weighted
 from xdsl.ir.models import Ensemble, Network
-from xdsl.ir.numbers import Number, decimal, divide
+from xdsl.ir.numbers import Number, divide, edge
 from xdsl.protocol import Deadline
 from xdsl.regions.cells import Atom, value_of, within
 
@@ -96,7 +96,7 @@ def split_at(ensemble: Ensemble, node: int, domain: Domain) -> Domain:
         return Choice(ensemble.categories[node], domain.count, missing)
     if isinf(threshold := ensemble.threshold[node]):
         return Interval(missing=missing) if threshold > 0 else Interval(inf, -inf, missing=missing)
-    return Interval(high=decimal(threshold), missing=missing)
+    return Interval(high=edge(threshold), missing=missing)
 
 
 def _side(domain: Domain, value: Value) -> Domain:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from xdsl.ir.domains import INTEGERS, ONLY_MISSING, Choice, Domain, Grid, Interval, Value
-from xdsl.ir.numbers import Bound, Number, decimal
+from xdsl.ir.numbers import Bound, Number, decimal, edge
 
 from .kernels.arrays import Floats
 
@@ -46,7 +46,7 @@ class Axis:
         rounded = value.numerator / value.denominator
         cell = bisect_left(self.thresholds, rounded)
         tied = cell < len(self.thresholds) and self.thresholds[cell] == rounded
-        return cell + (tied and value > decimal(rounded))
+        return cell + (tied and value > edge(rounded))
 
     def values(self, cell: int) -> Domain:
         if self.categories is not None:
@@ -54,8 +54,8 @@ class Axis:
             return Choice(present, self.categories, not present)
         if cell == self.missing:
             return ONLY_MISSING
-        low: Bound = decimal(self.thresholds[cell - 1]) if cell else -inf
-        high: Bound = decimal(self.thresholds[cell]) if cell < len(self.thresholds) else inf
+        low: Bound = edge(self.thresholds[cell - 1]) if cell else -inf
+        high: Bound = edge(self.thresholds[cell]) if cell < len(self.thresholds) else inf
         return Interval(low, high, low_open=cell > 0)
 
     def stretch(self, domain: Domain) -> Stretch:
@@ -92,8 +92,8 @@ def sample(values: Domain) -> Value:
     """A member that still lies above an open lower bound when it is read as a float."""
     member = values.pick()
     if isinstance(values, Interval) and values.low_open and member is not None:
-        edge = float(values.low)
-        if float(member) == edge and (above := decimal(nextafter(edge, inf))) in values:
+        low = float(values.low)
+        if float(member) == low and (above := decimal(nextafter(low, inf))) in values:
             return above
     return member
 
@@ -108,7 +108,7 @@ def _ends(axis: Axis, grid: Grid | None) -> Floats:
         below = np.floor(below)
         above, repeated = below + 1, below[1:] == below[:-1]
     else:
-        floors = np.array([grid.at_most(decimal(t)) for t in axis.thresholds], dtype=object)
+        floors = np.array([grid.at_most(edge(t)) for t in axis.thresholds], dtype=object)
         below, above = floors.astype(float), (floors + grid.step).astype(float)
         repeated = floors[1:] == floors[:-1]
     ends = np.array([np.append(-inf, above), np.append(below, inf)])

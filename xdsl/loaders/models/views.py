@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from xdsl.errors import XplError, did_you_mean
 from xdsl.ir.domains import Domain, Feature, Grid, Interval, Label, between
-from xdsl.ir.numbers import Bound, Number, decimal, plain
+from xdsl.ir.numbers import Bound, Number, decimal, edge, plain
 from xdsl.loaders.models.floats import last_float
 from xdsl.loaders.models.steps import Cell, Code, Known, Rejected, Scale, Step, Whole, as_number
 
@@ -72,8 +72,8 @@ def _boundary(cut: float) -> tuple[Bound, bool]:
     if isinf(cut):
         return cut, False
     above = nextafter(cut, inf)
-    shorter = not isinf(above) and len(repr(above)) + 1 < len(repr(cut))
-    return decimal(above if shorter else cut), shorter
+    shorter = abs(cut) < 2**53 and len(repr(above)) + 1 < len(repr(cut))
+    return decimal(above) if shorter else edge(cut), shorter
 
 
 @dataclass(frozen=True, eq=False)
