@@ -196,3 +196,18 @@ def test_the_cell_magic_sees_the_notebook(xpl, people, monkeypatch):
     assert (results[0].answers[0].features, results[0].backend) == ({"age": 20}, "smt")
     with pytest.raises(UsageError, match="<cell>:1:"):
         shell.run_cell_magic("xpl", "", cell + " with")
+
+
+@pytest.mark.parametrize(
+    ("step", "typed", "marked", "cause"),
+    [
+        ("tell", "CE.aeg > 3", "aeg", "there is no feature `aeg`"),
+        ("tell", "CE.age > 3 and\nCE.age <", "", "expected a value next"),
+        ("tell", "instance G = {age: 3}", "3", "outside its range"),
+        ("ask", "minimize l1(F, CX)", "CX", "there is no instance `CX`"),
+    ],
+)
+def test_an_error_quotes_what_was_typed(dialogue, step, typed, marked, cause):
+    with pytest.raises(xdsl.XplError, match=cause) as raised:
+        getattr(dialogue, step)(typed)
+    assert (raised.value.span.source.text, raised.value.span.text) == (typed, marked)

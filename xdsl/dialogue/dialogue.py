@@ -10,7 +10,7 @@ from pathlib import Path
 
 from xdsl.analysis.memory import Memory
 from xdsl.api import Objects, Spec
-from xdsl.dialogue.state import NAME, State, statements
+from xdsl.dialogue.state import NAME, State, placed_in, statements
 from xdsl.errors import Source, XplError
 from xdsl.queries.solver import BackendPool
 from xdsl.results.collection import Results
@@ -58,7 +58,8 @@ class Dialogue:
 
     def tell(self, text: str) -> None:
         """Add declarations, or constraints. A declaration replaces one of the same name."""
-        self._move_to(self._states[-1].told(text))
+        with placed_in(text):
+            self._move_to(self._states[-1].told(text))
 
     def add_model(self, name: str, fitted: object) -> None:
         state = self._states[-1]
@@ -74,8 +75,10 @@ class Dialogue:
         is_new = name not in (query.name for query in self.spec.queries())
         if is_new:
             name = _unused_name(state)
-            state = state.told(f"query {name}: {question.strip()}")
-        spec = self._checked(state)
+            with placed_in(question):
+                spec = self._checked(state.told(f"query {name}: {question.strip()}"))
+        else:
+            spec = self._checked(state)
         results = spec.run(name, backend=self.backend, solver=self.solver, timeout=self.timeout)
         if is_new:
             self._questions[question.strip()] = None

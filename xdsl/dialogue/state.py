@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from xdsl.analysis.formulas import split
-from xdsl.errors import Source, Span, XplError, did_you_mean
+from xdsl.errors import Source, Span, SpecErrors, XplError, did_you_mean
 from xdsl.syntax import ast
 from xdsl.syntax.editing import edited, without
 from xdsl.syntax.mistakes import STATEMENTS
@@ -25,6 +26,26 @@ def statements(text: str) -> tuple[ast.Statement, ...]:
 
 def begins_statement(text: str) -> bool:
     return bool(_STATEMENT.match(re.sub(r"(?m)^\s*#.*", "", text).lstrip()))
+
+
+@contextmanager
+def placed_in(typed: str) -> Iterator[None]:
+    """Errors quote what was typed, and not the statement that it became at the end of the spec."""
+    source = Source("<input>", typed.strip())
+    try:
+        yield
+    except XplError as raised:
+        for error in [raised, *(raised.errors if isinstance(raised, SpecErrors) else ())]:
+            if (span := error.span) and span.source.name == NAME:
+                begin = span.source.text.rfind(source.text)
+                if 0 <= begin < span.end:
+                    start, end = (
+                        min(at - begin, len(source.text)) for at in (span.start, span.end)
+                    )
+                    error.span = Span(source, max(0, start), end)
+                    if start == len(source.text):  # what was found there is not the user's
+                        error.cause = re.sub(", but found .*", " next", error.cause)
+        raise
 
 
 @dataclass(frozen=True, slots=True)
