@@ -1,6 +1,7 @@
 import io
 import os
 import shutil
+import signal
 from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from xdsl.cli.main import main
 for variable in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":
     os.environ.setdefault(variable, "1")
 
+# A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 PROGRAMS = "swipl", "glpsol", "pgrep", "git"
 

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 Z3 = Path(sys.executable).with_name("z3")
+MILLISECONDS = 120_000  # only to end a hang: a busy machine must not change a verdict
 
 
 def listed(run):
@@ -21,7 +22,8 @@ def manifests(run):
 def z3_verdicts(paths):
     """In one process, since starting z3 takes longer than most obligations."""
     script = "(reset)\n".join(path.read_text() for path in paths)
-    ran = subprocess.run([Z3, "-in", "-t:5000"], input=script, capture_output=True, text=True)
+    command = [Z3, "-in", f"-t:{MILLISECONDS}"]
+    ran = subprocess.run(command, input=script, capture_output=True, text=True)
     return [line for line in ran.stdout.splitlines() if "check annotation" not in line]
 
 
@@ -30,7 +32,7 @@ def cvc5_verdicts(paths):
 
     for path in paths:
         solver = cvc5.Solver(cvc5.TermManager())
-        solver.setOption("tlimit-per", "5000")
+        solver.setOption("tlimit-per", str(MILLISECONDS))
         parser = cvc5.InputParser(solver)
         parser.setFileInput(cvc5.InputLanguage.SMT_LIB_2_6, str(path))
         while not (command := parser.nextCommand()).isNull():

@@ -46,6 +46,13 @@ def rows(xpl):
     table.to_csv("rows.csv", index=False)
 
 
+@pytest.fixture
+def long_run(rows):
+    header, *body = Path("rows.csv").read_text().splitlines(keepends=True)
+    Path("rows.csv").write_text(header + "".join(body) * 100)
+    Path("q.xpl").write_text(TREE)
+
+
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     folder = str(tmp_path_factory.mktemp("dask"))
@@ -121,11 +128,8 @@ def test_resuming_is_refused_after_a_change(xpl, changed):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["interrupt", "kill"])
-def test_a_stopped_run_keeps_the_earlier_output_and_leaves_no_worker(xpl, stop):
-    header, *body = Path("rows.csv").read_text().splitlines(keepends=True)
-    Path("rows.csv").write_text(header + "".join(body) * 100)
+def test_a_stopped_run_keeps_the_earlier_output_and_leaves_no_worker(xpl, long_run, stop):
     Path("out.jsonl").write_text("earlier\n")
-    Path("q.xpl").write_text(TREE)
     arguments = *RUN, "--query", "how"
     run = psutil.Popen([sys.executable, "-m", "xdsl", *arguments, "--jobs", "2"])
     partial = Path("out.jsonl.partial")
@@ -142,21 +146,19 @@ def test_a_stopped_run_keeps_the_earlier_output_and_leaves_no_worker(xpl, stop):
     assert [result["row"] for result in timeless(Path("out.jsonl").read_text())] == kept
 
 
-def test_a_run_that_is_killed_while_its_workers_start_leaves_none():
-    Path("q.xpl").write_text(TREE)
+def test_a_run_that_is_killed_while_its_workers_start_leaves_none(long_run):
     run = psutil.Popen([sys.executable, "-m", "xdsl", *RUN, "--jobs", "2"])
-    while len(children := run.children()) < 4:  # two workers, and two trackers of their resources
+    children = []
+    while sum("LokyProcess" in str(child.as_dict(["cmdline"])) for child in children) < 2:
         assert run.poll() is None
         time.sleep(0.01)
+        children = run.children()
     run.kill()
     run.wait()
     assert not survivors(children)
 
 
-def test_a_terminal_shows_progress(xpl):
-    header, *body = Path("rows.csv").read_text().splitlines(keepends=True)
-    Path("rows.csv").write_text(header + "".join(body) * 100)
-    Path("q.xpl").write_text(TREE)
+def test_a_terminal_shows_progress(long_run):
     ours, theirs = pty.openpty()
     shown = b""
     with subprocess.Popen([sys.executable, "-m", "xdsl", *RUN, "--query", "how"], stderr=theirs):

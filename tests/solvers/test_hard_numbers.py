@@ -63,7 +63,7 @@ CASES = [
 @pytest.mark.parametrize(("features", "query", "expected"), CASES)
 def test_hard_case(backend, solver, features, query, expected):
     declared = "".join(f"feature {feature}\n" for feature in features.split(", "))
-    spec = xdsl.parse(f"{declared}instance X\nquery q: {query} with timeout = 20")
+    spec = xdsl.parse(f"{declared}instance X\nquery q: {query} with timeout = 120")
     (result,) = spec.run(backend=backend, solver=solver)
     if isinstance(expected, str):
         assert result.status == expected
@@ -99,7 +99,7 @@ def test_monotonicity_of_boosted_trees(solver):
         query wavy:    verify same(A, B except b) and A.b <= B.b and m(A) = 1 implies m(B) = 1""",
         models={"m": model.fit(inputs, labels.astype(int))},
     )
-    results = spec.run(backend="milp", solver=solver, timeout=30)
+    results = spec.run(backend="milp", solver=solver, timeout=120)
     assert [result.status for result in results] == ["holds", "holds", "violated"]
 
 

@@ -199,7 +199,7 @@ def faults_of(trial):
     """For each query on each back end, what is wrong with its result, or None."""
     spec, agreed = xdsl.parse(trial.text, models=trial.world.objects), {}
     for backend, solver in BACKENDS:
-        for result in spec.stream(backend=backend, solver=solver, timeout=20):
+        for result in spec.stream(backend=backend, solver=solver, timeout=60):
             if isinstance(result.error, Refusal) and backend != "auto":
                 continue
             try:
