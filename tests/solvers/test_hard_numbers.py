@@ -165,3 +165,19 @@ def test_a_whole_number_beyond_floats_is_one_that_the_library_flips_on(family):
     )
     point = spec.run()["q"].answers[0].instances["CE"]
     assert model.predict(pd.DataFrame([point]).astype(float))[0]
+
+
+@pytest.mark.parametrize(("backend", "solver"), SOLVERS)
+def test_distant_answers_among_many_features(backend, solver):
+    """Each feature may move either way, and no solver could try all 2^30 choices."""
+    names = [f"x{i}" for i in range(30)]
+    (result,) = xdsl.parse(
+        f"""{" ".join(f"feature {name}: real in 0..1" for name in names)}
+        model m = tree {{ if x0 >= 0.6 or x1 >= 0.7 then yes else no }}
+        instance F = {{{", ".join(f"{name}: 0.5" for name in names)}}}
+        instance CE where m(CE) = yes
+        query q: minimize l1(F, CE) with limit = 2, distinct = l1(CE, earlier) >= 0.9"""
+    ).run(backend=backend, solver=solver, timeout=120)
+    # The second answer gains the first one's 0.1 by leaving x0 alone.
+    assert result.status == "solved"
+    assert [answer.value for answer in result.answers] == pytest.approx([0.1, 0.8], abs=1e-6)

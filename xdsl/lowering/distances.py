@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from itertools import permutations
+
 from xdsl.ir.domains import Choice, Value
-from xdsl.ir.numbers import Number, magnitude
-from xdsl.lowering.builder import Builder, Side
-from xdsl.lowering.program import Case, Linear, combine, every, some
+from xdsl.ir.numbers import Number, divide, magnitude
+from xdsl.lowering.builder import Builder, Side, compare
+from xdsl.lowering.program import Case, Linear, Unknown, combine, every, some
 from xdsl.lowering.slots import Slot, equal, unequal
 
 _ZERO, _ONE = Linear(), Linear({}, 1)
@@ -44,6 +47,32 @@ def difference(
         ),
     ]
     return builder.switch(cases, [meaning])[0]
+
+
+class Triangles:
+    """|x - b| <= |x - a| + |a - b|, for a number that is measured from two fixed values.
+
+    It is implied. But without it, a relaxation gets far from `b` at no cost in distance from `a`.
+    """
+
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._spans: dict[Unknown, list[tuple[Number, Side, Linear]]] = defaultdict(list)
+
+    def add(self, left: Slot, right: Slot, scale: Number, side: Side, gap: Linear) -> None:
+        """`gap` is their `difference`."""
+        fixed, moving = (left, right) if left.domain.fixed else (right, left)
+        if not (scale and fixed.domain.fixed) or moving.unknown is None or moving.domain.missing:
+            return
+        if (centre := fixed.domain.pick()) is None:
+            return
+        span = centre, side, combine([(gap, divide(1, scale))])
+        for other in self._spans[moving.unknown]:
+            for (a, near_side, near), (b, far_side, far) in permutations([span, other]):
+                if Side.ABOVE in near_side and Side.BELOW in far_side:
+                    excess = combine([(far, scale), (near, -scale)], -scale * magnitude(a - b))
+                    self._builder.require(compare(excess, "<="), "the triangle inequality")
+        self._spans[moving.unknown].append(span)
 
 
 def _between(start: Value, end: Value, scale: Number) -> Number:

@@ -28,7 +28,7 @@ from xdsl.ir.numbers import Number, plain
 from xdsl.ir.paths import paths
 from xdsl.ir.problem import Problem
 from xdsl.lowering.builder import Builder, Side, compare
-from xdsl.lowering.distances import difference, differs
+from xdsl.lowering.distances import Triangles, difference, differs
 from xdsl.lowering.ensembles import lower_ensemble
 from xdsl.lowering.networks import LoweredNetwork
 from xdsl.lowering.notes import call_name, variable_name
@@ -58,6 +58,7 @@ class Lowering:
         self.program = self._builder.program
         self.slots = share_slots(self._builder, problem)
         self._ordered = orderings(problem, self.slots)
+        self._triangles = Triangles(self._builder)
         self._comparisons: dict[Compare, Condition] = {}
         self._terms: dict[tuple[Term, Side], Linear] = {}
         self._paths: dict[tuple[Model, str], list[tuple[Condition, Leaf]]] = {}
@@ -155,6 +156,7 @@ class Lowering:
             else:
                 meaning = f"the difference of {names}"
                 gaps.append(difference(self._builder, left, right, scale, side, meaning))
+                self._triangles.add(left, right, scale, side, gaps[-1])
         if distance.norm != "linf" or not gaps:
             return combine((gap, 1) for gap in gaps)
         return self._builder.maximum(gaps, side, f"linf({distance.left}, {distance.right})")
