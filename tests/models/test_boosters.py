@@ -52,6 +52,15 @@ def from_file(estimator, folder, name="model.json"):
     return read_model(folder / name)
 
 
+def learner_of(estimator):
+    return json.loads(estimator.get_booster().save_raw("json"))["learner"]
+
+
+def from_learner(learner, folder):
+    (folder / "model.json").write_text(json.dumps({"learner": learner}))
+    return read_model(folder / "model.json")
+
+
 @pytest.mark.parametrize(
     ("task", "options"),
     [
@@ -247,7 +256,60 @@ def test_objectives_that_are_not_supported(estimator, message, tmp_path):
 
 
 def test_category_names_that_xgboost_has_garbled(tmp_path):
-    frame = pd.DataFrame({"home": pd.Categorical(["café", "flat"] * 10)})
-    estimator = xgb("binary", enable_categorical=True).fit(frame, [0, 1] * 10)
     with pytest.raises(XplError, match="not ASCII"):
-        from_file(estimator, tmp_path)
+        with_names(tmp_path, {"offsets": [0, 4, 8], "values": list("caféflat".encode()[:8])})
+
+
+@pytest.mark.parametrize("field", ["values", "utf8_bytes"], ids=["3.4", "3.5"])
+def test_category_names_as_later_versions_save_them(field, tmp_path):
+    saved = with_names(tmp_path, {"offsets": [0, 5, 9], field: list("caféflat".encode())})
+    frame = pd.DataFrame({"home": ["café", "flat"]})
+    assert_agrees(saved, frame, features_of(frame), [0, 1])
+
+
+def with_names(folder, entry):
+    frame = pd.DataFrame({"home": pd.Categorical(["cafe", "flat"] * 10)})
+    learner = learner_of(xgb("binary", enable_categorical=True).fit(frame, [0, 1] * 10))
+    learner["gradient_booster"]["model"]["cats"]["enc"] = [entry]
+    return from_learner(learner, folder)
+
+
+@pytest.mark.parametrize("version", ["3.2", "3.3", "3.4"])
+def test_dropout_weights_wherever_a_version_saves_them(version, tmp_path):
+    frame, targets = applicants()
+    estimator = xgb("binary", booster="dart", rate_drop=0.5, one_drop=1)
+    learner = learner_of(estimator.fit(frame[NUMBERS], targets["binary"]))
+    booster = learner["gradient_booster"]
+    model = booster.get("gbtree", booster)["model"]
+    weights = {"weight_drop": model.pop("weight_drop", booster.get("weight_drop"))}
+    assert min(weights["weight_drop"]) < 1
+    learner["gradient_booster"] = {
+        "3.2": {"name": "dart", "gbtree": {"name": "gbtree", "model": model}} | weights,
+        "3.3": {"name": "gbtree", "model": model} | weights,
+        "3.4": {"name": "gbtree", "model": model | weights},
+    }[version]
+    assert_same(from_learner(learner, tmp_path), estimator, frame[NUMBERS])
+
+
+def test_settings_that_early_versions_save_only_with_the_wrapper(tmp_path):
+    frame, targets = applicants()
+    frame, target = frame[NUMBERS], targets["binary"]
+    settings = {"num_parallel_tree": 2, "missing": 0}
+    estimator = xgb("binary", n_estimators=50, early_stopping_rounds=3, **settings)
+    estimator.fit(frame[:150], target[:150], eval_set=[(frame[150:], target[150:])], verbose=False)
+    model = (learner := learner_of(estimator))["gradient_booster"]["model"]
+    del model["iteration_indptr"], model["gbtree_model_param"]["num_parallel_tree"]
+    learner["attributes"]["scikit_learn"] = json.dumps(settings)
+    assert_same(from_learner(learner, tmp_path), estimator, frame)
+
+
+def test_what_a_future_version_adds_is_refused(tmp_path):
+    frame, targets = applicants()
+    learner = learner_of(xgb("binary").fit(frame[NUMBERS], targets["binary"]))
+    learner["gradient_booster"]["model"]["trees"][-1]["shrinkage"] = 0.5
+    with pytest.raises(XplError, match="field `shrinkage` is not supported"):
+        from_learner(learner, tmp_path)
+    text = lgb("binary").fit(frame[NUMBERS], targets["binary"]).booster_.model_to_string()
+    (tmp_path / "model.txt").write_text(text.replace("version=v4", "version=v5"))
+    with pytest.raises(XplError, match="format v5 is not supported"):
+        read_model(tmp_path / "model.txt")

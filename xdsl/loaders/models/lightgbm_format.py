@@ -59,6 +59,9 @@ def predictor(text: str, columns: tuple[Column, ...]) -> Predictor:
     model, _, rest = text.partition("\nend of trees")
     require("\nend of parameters" in rest, "it ends too early")
     header, *stored = map(_section, model.split("\nTree="))
+    if (version := header["version"][0]) not in ("v2", "v3", "v4"):
+        hint = "update xpl, or fit the model with LightGBM 4"
+        raise unsupported(f"LightGBM's format {version}", hint)
     require(len(stored) == len(header.get("tree_sizes", stored)), "a tree is lost")
     require(len(header["feature_infos"]) == len(columns), "it has another number of inputs")
     objective, *options = header.get("objective", ["custom"])

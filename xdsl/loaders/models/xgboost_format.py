@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from itertools import pairwise
-from math import isnan, log, nextafter
+from math import isnan, log, nan, nextafter
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,18 @@ _HALF = Cutoff(1.5 * 2.0**-24, inclusive=False)
 _MULTICLASS = ("multi:softprob", "multi:softmax")
 _REGRESSION = (
     *("reg:squarederror", "reg:linear", "reg:squaredlogerror", "reg:pseudohubererror"),
-    *("reg:absoluteerror", "reg:quantileerror", "rank:pairwise", "rank:ndcg", "rank:map"),
+    *("reg:absoluteerror", "reg:quantileerror", "reg:expectileerror"),
+    *("rank:pairwise", "rank:ndcg", "rank:map"),
+)
+# Every field that versions 1.1 to 3.5 give a booster, its model or a tree. A later one could
+# change what the trees predict, as `weight_drop` does.
+_FIELDS = frozenset(
+    """
+    name gbtree model weight_drop cats gbtree_model_param iteration_indptr tree_info trees
+    id tree_param parents left_children right_children default_left leaf_child_counts leaf_weights
+    split_indices split_conditions split_type base_weights loss_changes sum_hessian
+    categories categories_nodes categories_segments categories_sizes
+    """.split()  # noqa: SIM905
 )
 
 
@@ -40,7 +52,14 @@ def from_document(document: Any) -> SavedModel:
     learner = document["learner"]
     count = within_limit(int(learner["learner_model_param"]["num_feature"]), "inputs")
     names = tuple(learner.get("feature_names", ())) or None
-    return SavedModel(count, names, *predictor(document, tuple(range(count))))
+    missing = _wrapper(learner).get("missing")
+    columns = blanked(tuple(range(count)), nan if missing is None else missing)
+    return SavedModel(count, names, *predictor(document, columns))
+
+
+def _wrapper(learner: Any) -> Any:
+    """The settings of an XGBClassifier or XGBRegressor, which only versions before 2.0 save."""
+    return json.loads(learner.get("attributes", {}).get("scikit_learn", "{}"))
 
 
 def blanked(columns: tuple[Column, ...], missing: float) -> tuple[Column, ...]:
@@ -73,8 +92,14 @@ def predictor(document: Any, columns: tuple[Column, ...]) -> Predictor:
     model = booster.get("gbtree", booster)["model"]
     stored = model["trees"]
     require(len(stored) == int(model["gbtree_model_param"]["num_trees"]), "a tree is lost")
+    if unknown := set().union(booster, model, *stored) - _FIELDS:
+        hint = "update xpl, or fit the model with XGBoost 3.5 or earlier"
+        raise unsupported(f"XGBoost's field `{min(unknown)}`", hint)
     labels = _category_names(model)
-    weights = booster["weight_drop"] if booster["name"] == "dart" else [1.0] * len(stored)
+    # From version 3.3 a model with dropout is no longer named dart, and 3.4 moved its weights.
+    both = booster | model
+    dropout = "weight_drop" in both or booster["name"] == "dart"
+    weights = both["weight_drop"] if dropout else [1.0] * len(stored)
     trees = tuple(
         _tree(stored[at], weights[at], model["tree_info"][at] if outputs > 1 else None, labels)
         for at in range(_trees_in_use(learner, model, outputs))
@@ -103,7 +128,7 @@ def _trees_in_use(learner: Any, model: Any, outputs: int) -> int:
     require((rounds := int(best) + 1) > 0, "`best_iteration` is negative")
     if "iteration_indptr" in model:
         return int(model["iteration_indptr"][rounds])
-    parallel = int(model["gbtree_model_param"].get("num_parallel_tree", 1))
+    parallel = int((_wrapper(learner) | model["gbtree_model_param"]).get("num_parallel_tree") or 1)
     return rounds * outputs * parallel
 
 
@@ -125,17 +150,18 @@ def _category_names(model: Any) -> dict[int, tuple[Label, ...]]:
     """By input. Only a model that version 3.1 or later fitted on a data frame has them."""
     names: dict[int, tuple[Label, ...]] = {}
     for at, entry in enumerate(model.get("cats", {}).get("enc", ())):
-        if entry["values"] and "offsets" not in entry:
-            names[at] = tuple(map(int, entry["values"]))
-        elif entry["values"]:
-            text = bytes(byte % 256 for byte in entry["values"])
+        values = entry["utf8_bytes" if "utf8_bytes" in entry else "values"]
+        if values and "offsets" not in entry:
+            names[at] = tuple(map(int, values))
+        elif values:
+            text = bytes(byte % 256 for byte in values)
             try:
                 names[at] = tuple(text[a:b].decode() for a, b in pairwise(entry["offsets"]))
             except UnicodeDecodeError:
                 raise XplError(
                     f"XGBoost has cut short the names of the categories of input {at}, "
-                    "as it does when they are not ASCII",
-                    hint="rename them in ASCII, or put an OrdinalEncoder before the model",
+                    "as its older versions do when they are not ASCII",
+                    hint="fit the model with XGBoost 3.4 or later, or rename them in ASCII",
                 ) from None
     return names
 
