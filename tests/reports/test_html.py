@@ -270,7 +270,7 @@ def test_memory_does_not_grow_with_the_rows(xpl):
     summary, held = Summary(), []
 
     def results():
-        for row in range(1000, 3000):
+        for row in range(1000, 3500):
             if row % 500 == 0:
                 gc.collect()
                 held.append(tracemalloc.get_traced_memory()[0])
@@ -282,7 +282,7 @@ def test_memory_does_not_grow_with_the_rows(xpl):
     finally:
         tracemalloc.stop()
     assert sum(pieces) > 2000 * 100 and max(pieces) < 20_000
-    assert held[3] - held[1] < 1000 * 10
+    assert held[4] - held[2] < 1000 * 10  # by then the files' buffers exist
 
 
 def test_a_notebook_gets_a_short_fragment(xpl):
