@@ -139,3 +139,17 @@ def test_a_model_saved_by_another_version_is_named(xpl, monkeypatch, version, st
         joblib.dump(booster, "m.joblib")
     ran = xpl("import", "m.joblib", "--trust-pickle", "-o", "m.json")
     assert version in ran.err and ran.status == status and Path("m.json").exists() == (not status)
+
+
+@pytest.mark.parametrize(
+    ("module", "cause"),
+    [
+        ("catboost_like", "needs the module `catboost_like`"),
+        ("sklearn.renamed", "other versions"),
+        ("_renamed", "other versions"),
+    ],
+)
+def test_a_pickle_asks_only_for_what_can_be_installed(xpl, module, cause):
+    Path("m.pkl").write_bytes(b"\x80\x02c" + module.encode() + b"\nModel\n.")
+    ran = xpl("import", "m.pkl", "--trust-pickle", "-o", "m.json")
+    assert ran.status == 2 and cause in ran.err

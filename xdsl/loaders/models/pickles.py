@@ -53,10 +53,11 @@ def _loading(path: Path) -> Iterator[None]:
             _check_version(path, version)
     except XplError:
         raise
-    except ModuleNotFoundError as error:
-        hint = "install it beside xpl, in the version that saved the model"
-        raise XplError(f"{path} needs the module `{error.name}`", hint=hint) from error
     except Exception as error:
+        # A module that is private, or inside an installed package, belongs to another version.
+        if isinstance(error, ModuleNotFoundError) and re.fullmatch(r"[^_.]\w*", error.name or ""):
+            hint = "install it beside xpl, in the version that saved the model"
+            raise XplError(f"{path} needs the module `{error.name}`", hint=hint) from error
         raise XplError(
             f"{path} is damaged, or was saved by other versions of its libraries: {error!s:.200}",
             hint="run `xpl import` where the model was fitted",
