@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import weakref
 from collections.abc import Sequence
@@ -36,10 +37,22 @@ class Swipl:
             )
         files = [str(FOLDER / name) for name in (SCHEMA, *SOLVER, "server.pl")]
         self._process = subprocess.Popen(
-            [program, "-q", "-f", "none", "--no-packs", "-g", "serve", "-t", "halt", *files],
+            [
+                os.path.abspath(program),
+                "-q",
+                "-f",
+                "none",
+                "--no-packs",
+                "-g",
+                "serve",
+                "-t",
+                "halt",
+                *files,
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            text=True,
+            cwd=os.sep,  # it loads no library from a folder whose name its locale cannot decode
+            encoding="utf-8",
             start_new_session=True,  # Ctrl-C is for xpl, which then stops it
         )
         self.close = weakref.finalize(self, _stop, self._process)

@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing import Pipe
 from typing import TypeVar
 
@@ -43,7 +44,8 @@ def in_child(call: Callable[[], Reply], seconds: float) -> Reply | None:
     except EOFError:
         reply = None
     finally:
-        os.kill(child, signal.SIGKILL)
-        os.waitpid(child, 0)
+        with suppress(ProcessLookupError, ChildProcessError):  # if the host program ignores SIGCHLD
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
         receiving.close()
     return reply

@@ -6,10 +6,13 @@ import pty
 import signal
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import cvxpy
 import numpy as np
 import pandas as pd
 import psutil
@@ -76,6 +79,25 @@ def test_processes_give_the_same_results_in_the_same_order(text):
     alone, shared = spec.run(queries), spec.run(queries, jobs=2)
     assert lines_of(shared) == lines_of(alone)
     assert shared.summary.queries["how"].skipped == alone.summary.queries["how"].skipped > 0
+
+
+def test_threads_take_turns_in_a_solver_with_global_options(monkeypatch):
+    solve, inside = cvxpy.Problem.solve, threading.Lock()
+
+    def alone_inside(*arguments, **options):
+        assert inside.acquire(blocking=False)
+        try:
+            time.sleep(0.001)  # lets another thread run
+            return solve(*arguments, **options)
+        finally:
+            inside.release()
+
+    monkeypatch.setattr(cvxpy.Problem, "solve", alone_inside)
+    spec = xdsl.parse(TREE.replace("d[*]", "d[0..19]"))
+    alone = lines_of(spec.run("why", backend="milp"))
+    with ThreadPoolExecutor(4) as threads:
+        shared = list(threads.map(lambda _: lines_of(spec.run("why", backend="milp")), range(4)))
+    assert shared == [alone] * 4
 
 
 def test_a_cluster_needs_no_files_and_its_threads_share_z3(cluster):

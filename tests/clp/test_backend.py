@@ -111,3 +111,11 @@ def test_without_swipl(xpl, monkeypatch):
     ran = xpl("run", "q.xpl", "--backend", "clp", spec=NO_POINT)
     assert ran.status == 2
     assert all(word in ran.err for word in ("swi-prolog-nox", "brew", "conda-forge"))
+
+
+def test_a_folder_whose_name_the_locale_cannot_decode(xpl, tmp_path, monkeypatch):
+    (folder := tmp_path / "prêts").mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("LC_ALL", "C")
+    spec = "feature x: real in 0..7 instance A query q: maximize A.x expect value = 7"
+    assert xpl("run", tmp_path / "q.xpl", "--backend", "clp", spec=spec).status == 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
+from threading import RLock
 from typing import Any
 
 from xdsl.clock import now
@@ -18,11 +19,21 @@ from xdsl.runner.scenes import scene_of
 from xdsl.runner.surrogates import refitted, with_real_classes
 from xdsl.runner.tasks import breaks_its_where, is_skipped, row_instance, task_of
 
+# Threads take turns, row by row: solvers have global state, and prepared models are shared.
+TURN = RLock()
+
 
 def run_row(
     spec: Spec, query: Query, row: int | None, backends: Backends, timeout: float | None = None
 ) -> Result | Skipped:
     """`timeout` overrides the query's own."""
+    with TURN:
+        return _run_row(spec, query, row, backends, timeout)
+
+
+def _run_row(
+    spec: Spec, query: Query, row: int | None, backends: Backends, timeout: float | None
+) -> Result | Skipped:
     start = now()
     solver = Solver(backends, Deadline(timeout or query.timeout or DEFAULT_TIMEOUT))
     outcome, error = Outcome("invalid"), None

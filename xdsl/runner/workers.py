@@ -10,7 +10,6 @@ from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from threading import Lock
 from typing import Any, Protocol
 from uuid import uuid4
 
@@ -19,7 +18,7 @@ from xdsl.ir.spec import Spec
 from xdsl.lifetime import end_with
 from xdsl.queries.solver import Backends
 from xdsl.results.records import Result, Skipped
-from xdsl.runner.running import run_row
+from xdsl.runner.running import TURN, run_row
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
@@ -51,13 +50,11 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
-# In a worker. Its threads take turns, since two of them in z3 crash it.
-_assignments: dict[str, Assignment] = {}
-_turn = Lock()
+_assignments: dict[str, Assignment] = {}  # in a worker
 
 
 def _work(name: str, query: int, rows: Sequence[int | None]) -> list[Result | Skipped]:
-    with _turn:
+    with TURN:  # which also keeps two threads from each making `backends`
         work = _assignments[name]
         asked = work.spec.queries[query]
         return [run_row(work.spec, asked, row, work.backends, work.timeout) for row in rows]
@@ -139,5 +136,5 @@ def _hold(name: str, assignment: Assignment | None) -> None:
     if assignment is not None:
         _assignments[name] = assignment
     elif released := _assignments.pop(name, None):
-        with _turn:
+        with TURN:
             released.backends.close()
