@@ -9,14 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from xdsl.errors import Source, XplError, did_you_mean
-from xdsl.ir.domains import Feature
+from xdsl.ir.domains import Choice, Feature, Label
 from xdsl.ir.models import DecisionTree, Model
 from xdsl.ir.numbers import number_text
 from xdsl.loaders.inference import infer_feature
 from xdsl.loaders.models.binding import bind
+from xdsl.loaders.models.doubts import blank_words
+from xdsl.loaders.models.matching import known_categories
 from xdsl.loaders.models.saved import SavedModel
 from xdsl.loaders.models.steps import Bin, Code, Known, Whole, lineage
 from xdsl.loaders.rows import TableRows
+from xdsl.loaders.spelling import folded, means_unknown
 from xdsl.loaders.tables import Table, read_table
 from xdsl.syntax.editing import path_text
 from xdsl.syntax.formatter import formatted
@@ -141,6 +144,8 @@ def _accepted(saved: SavedModel, columns: list[str], table: Table) -> list[Featu
         and not any(isinstance(link.step, Bin) for link in chain)
     }
     inferred = [infer_feature(table, c, "nominal" if c in coded else None) for c in columns]
+    for index, known in known_categories(saved, inferred).items():
+        inferred[index] = _with_blanks_as_fitted(inferred[index], known, table)
     features = [replace(f, domain=replace(f.domain, missing=False)) for f in inferred]
     for index, feature in enumerate(inferred):
         if feature.domain.missing:
@@ -148,6 +153,21 @@ def _accepted(saved: SavedModel, columns: list[str], table: Table) -> list[Featu
                 bind(saved, "m", trial := [*features[:index], feature, *features[index + 1 :]])
                 features = trial
     return features
+
+
+def _with_blanks_as_fitted(feature: Feature, known: set[Label], table: Table) -> Feature:
+    """A cell such as `NA` or `None` is a category if the model knows it, and is else missing."""
+    if not (feature.labels and known):
+        return feature
+    spellings = set(map(folded, blank_words(known)))
+    written = {folded(t): t for t in table.column(feature.name).texts.values() if means_unknown(t)}
+    labels = [label for label in feature.labels if not blank_words([label])]
+    labels += (text for key, text in written.items() if key in spellings and text)
+    missing = any(key not in spellings or not key for key in written)
+    domain = Choice(frozenset(range(len(labels))), len(labels), missing)
+    return (
+        replace(feature, labels=tuple(labels), domain=domain, inferred=False) if labels else feature
+    )
 
 
 def _first_good_row(table: Table, features: Sequence[Feature]) -> int:

@@ -176,9 +176,25 @@ def test_ordered_categoricals_of_lightgbm(tmp_path):
     frame = frame.drop(columns="rate")
     estimator = lgb("binary").fit(prepare(frame), targets["binary"])
     assert_same(from_file(estimator, tmp_path), estimator, frame, prepare)
-    twins = prepare(frame)[["home"]].assign(flag=frame.index % 2)
+    twins = prepare(frame)[["home"]].assign(children=frame.index % 3)
     with pytest.raises(XplError, match="cannot be told"):
         from_file(lgb("binary").fit(twins, targets["binary"]), tmp_path)
+
+
+def test_lightgbm_with_plain_numbers_among_its_categorical_features(tmp_path):
+    frame, targets = applicants()
+    frame = frame[["job", "income", "debt"]].assign(rate=frame.rate % 2)
+    estimator = lgb("binary")
+    estimator.fit(categorical(frame), targets["binary"], categorical_feature=["job", "rate"])
+    assert_same(from_file(estimator, tmp_path), estimator, frame, categorical)
+
+
+@pytest.mark.parametrize("missing", [-999, 0, 2])
+def test_xgboost_with_a_number_for_missing_and_named_categories(missing):
+    frame, targets = applicants(holes=True)
+    estimator = xgb("binary", enable_categorical=True, missing=missing, n_estimators=12)
+    estimator.fit(categorical(frame), targets["binary"])
+    assert_same(convert(estimator), estimator, frame, categorical)
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from xdsl.ir.numbers import plain
 from xdsl.loaders.rows import TableRows
 from xdsl.loaders.sampling import Sampler
 from xdsl.loaders.spelling import folded_name, quoted
+from xdsl.loaders.tables import Table
 
 Predict: TypeAlias = Callable[[Sequence[Point]], Sequence[int]]
 
@@ -26,7 +27,7 @@ def black_box(
     estimator: Any, features: Sequence[Feature], rows: TableRows | None = None
 ) -> tuple[Predict, tuple[Label, ...]]:
     """Its classes are `classes_`, or else its answers on the rows and across the domains."""
-    box = _BlackBox(estimator, features)
+    box = _BlackBox(estimator, features, rows.table if rows else None)
     if hasattr(estimator, "classes_"):
         classes = tuple(np.ravel(estimator.classes_).tolist())
     else:
@@ -35,7 +36,7 @@ def black_box(
 
 
 class _BlackBox:
-    def __init__(self, estimator: Any, features: Sequence[Feature]) -> None:
+    def __init__(self, estimator: Any, features: Sequence[Feature], table: Table | None) -> None:
         self.title = type(estimator).__name__
         if not callable(getattr(estimator, "predict", None)):
             raise XplError(f"this {self.title} has no `predict` method")
@@ -43,10 +44,19 @@ class _BlackBox:
         self._features = features
         names = getattr(estimator, "feature_names_in_", ())
         self._sources = {str(name): _source(str(name), features) for name in names}
+        self._dtypes = {
+            name: dtype
+            for name, (index, dummy) in self._sources.items()
+            if table and dummy is None and (dtype := _categorical(features[index], table))
+        }
 
     def labels(self, points: Sequence[Point]) -> list[Label]:
         columns = list(map(_shown, self._features, zip(*points, strict=True)))
-        inputs = _frame(columns, self._sources) if self._sources else _array(columns)
+        inputs = (
+            _frame(columns, self._sources).astype(self._dtypes)
+            if self._sources
+            else _array(columns)
+        )
         try:
             with warnings.catch_warnings(action="ignore"):
                 labels: list[Label] = np.ravel(self._estimator.predict(inputs)).tolist()
@@ -106,6 +116,19 @@ def _source(name: str, features: Sequence[Feature]) -> tuple[int, Label | None]:
         f"the model reads {quoted(name)}, which is not a feature",
         hint=did_you_mean(name, [feature.name for feature in features]),
     )
+
+
+def _categorical(feature: Feature, table: Table) -> Any:
+    """The column's type if it came from a frame as categorical, which boosters insist on."""
+    column = table.find(feature.name)
+    if not feature.labels or column is None or column not in table.categories:
+        return None
+    from pandas import CategoricalDtype
+
+    ordered, cells = table.categories[column]
+    found = ((cell, find_label(feature.labels, cell)) for cell in cells)
+    listed = (cell if at is None else feature.labels[at] for cell, at in found)
+    return CategoricalDtype(list(dict.fromkeys([*listed, *feature.labels])), ordered)
 
 
 def _shown(feature: Feature, values: Sequence[Value]) -> list[Label]:

@@ -9,6 +9,7 @@ from xdsl.errors import XplError
 from xdsl.ir import models
 from xdsl.ir.domains import ONLY_MISSING, Choice, Feature
 from xdsl.ir.models import Body, Layer, Model, Network, Piece
+from xdsl.loaders.models.doubts import refuse_doubts
 from xdsl.loaders.models.forks import Forks
 from xdsl.loaders.models.matching import match_inputs
 from xdsl.loaders.models.saved import ROUNDOFF, Layers, SavedModel, Trees
@@ -22,6 +23,7 @@ def bind(saved: SavedModel, name: str, features: Sequence[Feature]) -> Model:
     cutoff = saved.cutoff
     try:
         views = column_views(saved, features)
+        refuse_doubts(saved, features, views)
         if isinstance(saved.body, Layers):
             body = _network(saved.body, views)
         elif _is_single_tree(saved, saved.body):

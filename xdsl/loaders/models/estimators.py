@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from dataclasses import replace
-from math import nan
 from typing import Any
 
 from xdsl.errors import XplError
@@ -93,11 +92,10 @@ def _xgboost(estimator: Any, matrix: Matrix) -> Predictor:
     document = json.loads((estimator if bare else estimator.get_booster()).save_raw("json"))
     if bare:  # its own `predict` uses every tree
         document["learner"]["attributes"].pop("best_iteration", None)
-    missing = getattr(estimator, "missing", None)
-    columns = xgboost_format.blanked(matrix.columns, nan if missing is None else missing)
+    columns = matrix.columns
     if matrix.sparse:  # it takes what such a matrix leaves out for missing, not for 0
         columns = tuple(Derived(column, Fill(None, marker=0)) for column in columns)
-    return xgboost_format.predictor(document, columns)
+    return xgboost_format.predictor(document, columns, getattr(estimator, "missing", None))
 
 
 def _lightgbm_text(estimator: Any) -> str:

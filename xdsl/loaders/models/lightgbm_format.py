@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from itertools import islice
 from math import copysign, inf, isfinite, nextafter
 
@@ -24,7 +25,7 @@ from xdsl.loaders.models.saved import (
     unsupported,
     within_limit,
 )
-from xdsl.loaders.models.steps import Blank, Code, Column, Derived, Known, Whole
+from xdsl.loaders.models.steps import Blank, Code, Column, Derived, Known, Whole, as_number
 
 _ZERO = 1.0000000180025095e-35  # LightGBM reads anything this close to 0 as 0
 _INFINITE = 1e300  # and writes this for an infinite threshold
@@ -92,26 +93,37 @@ def _pandas_categories(infos: list[str], rest: str) -> dict[int, tuple[Label, ..
     for label in (label for labels in lists for label in labels):
         require(isinstance(label, str) or isfinite(label), "a category is no text or number")
 
-    def fits(at: int, labels: tuple[Label, ...]) -> bool:
+    def codes(at: int) -> list[float]:
         """`feature_infos` has a categorical's codes, a number's `[least:greatest]`, or `none`."""
-        codes = [] if infos[at] == "none" else map(float, infos[at].strip("[]").split(":"))
+        return [] if infos[at] == "none" else list(map(float, infos[at].strip("[]").split(":")))
+
+    def fits(at: int, labels: tuple[Label, ...]) -> bool:
         least = 0 if infos[at].startswith("[") else -1
-        return all(code.is_integer() and least <= code < len(labels) for code in codes)
+        return all(code.is_integer() and least <= code < len(labels) for code in codes(at))
+
+    def fills(at: int, labels: tuple[Label, ...]) -> bool:
+        """A safe guess for words, since no feature would match them in the wrong place."""
+        are_words = all(as_number(label) is None for label in labels)
+        return fits(at, labels) and (not are_words or len(labels) - 1 in codes(at))
+
+    def only_places(suits: Callable[[int, tuple[Label, ...]], bool]) -> list[int]:
+        """If the earliest places that suit are also the latest, there are no others."""
+        forward, backward = iter(range(len(infos))), reversed(range(len(infos)))
+        earliest = [next((at for at in forward if suits(at, each)), -1) for each in lists]
+        latest = [next((at for at in backward if suits(at, each)), -1) for each in lists[::-1]]
+        return earliest if -1 not in earliest and earliest == latest[::-1] else []
 
     # Unordered pandas categoricals are LightGBM's categorical inputs. Ordered ones are not.
     line = re.search(r"^\[categorical_feature: ([0-9,]+)\]", rest, re.MULTILINE)
     owners = sorted(map(int, line[1].split(","))) if line else []
     if len(owners) != len(lists) or not all(map(fits, owners, lists)):
-        # If the earliest places that fit are also the latest, there are no others.
-        forward, backward = iter(range(len(infos))), reversed(range(len(infos)))
-        owners = [next((at for at in forward if fits(at, each)), -1) for each in lists]
-        latest = [next((at for at in backward if fits(at, each)), -1) for each in lists[::-1]]
-        if -1 in owners or owners != latest[::-1]:
-            raise XplError(
-                "LightGBM does not record which inputs were pandas categoricals, "
-                "and here that cannot be told",
-                hint="make them all unordered, or put an OrdinalEncoder before the model",
-            )
+        owners = only_places(fits) or only_places(fills)
+    if len(owners) != len(lists):
+        raise XplError(
+            "LightGBM does not record which inputs were pandas categoricals, "
+            "and here that cannot be told",
+            hint="fit it with those columns, and no others, as `categorical_feature`",
+        )
     return dict(zip(owners, lists, strict=True))
 
 
@@ -125,16 +137,15 @@ class _Reader:
         self.columns = list(columns)
         self._labels = labels
         self._blanked: dict[int, int] = {}
-        categorical = {
-            int(feature)
+        by_set = {  # for each input that is split
+            int(feature): int(kind) & _CATEGORICAL
             for tree in stored
             for feature, kind in zip(tree["split_feature"], tree["decision_type"], strict=True)
-            if int(kind) & _CATEGORICAL
         }
-        for at in categorical | labels.keys():
+        for at in {*filter(by_set.get, by_set), *labels}:
             if at not in labels:
                 self.columns[at] = Derived(columns[at], Whole())
-            elif at in categorical:
+            elif by_set.get(at, True):
                 self.columns[at] = Derived(columns[at], Known(labels[at], "missing"))
             else:
                 codes = tuple(range(len(labels[at])))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 from xdsl.errors import XplError, did_you_mean
 from xdsl.ir.domains import Feature, Label, find_label
@@ -16,6 +17,20 @@ from xdsl.loaders.spelling import folded, folded_name
 
 def match_inputs(saved: SavedModel, features: Sequence[Feature]) -> dict[Column, View]:
     """A view of each input, but for those that the model's pipeline drops."""
+    return {at: _respelled(*match) for at, match in _matches(saved, features).items()}
+
+
+def known_categories(saved: SavedModel, features: Sequence[Feature]) -> dict[int, set[Label]]:
+    """By feature, the values that the model's steps or its dummy inputs name."""
+    known: dict[int, set[Label]] = defaultdict(set)
+    for view, mentioned in _matches(saved, features).values():
+        known[view.index] |= {cell for cell in mentioned if cell is not None}
+        if view.cells != (labels := view.feature.labels):
+            known[view.index] |= set(compress(labels, view.cells))
+    return known
+
+
+def _matches(saved: SavedModel, features: Sequence[Feature]) -> dict[int, tuple[View, set[Cell]]]:
     chains: dict[int, set[Derived]] = defaultdict(set)
     for origin, chain in map(lineage, saved.body.columns):
         chains[origin].update(chain)
@@ -32,7 +47,7 @@ def match_inputs(saved: SavedModel, features: Sequence[Feature]) -> dict[Column,
             "or fit the model on a data frame so that its inputs have names",
         )
     return {
-        at: _respelled(view, {cell for link in chains[at] for cell in link.step.mentions()})
+        at: (view, {cell for link in chains[at] for cell in link.step.mentions()})
         for at, view in zip(sorted(chains), views, strict=True)
     }
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from xdsl.errors import XplError
+from xdsl.ir.domains import Label
 from xdsl.loaders.models.saved import require, unsupported
 from xdsl.loaders.models.steps import (
     Bin,
@@ -22,6 +23,7 @@ from xdsl.loaders.models.steps import (
     Known,
     Numeric,
     Scale,
+    lineage,
 )
 
 SUPPORTED = (
@@ -146,13 +148,26 @@ def _imputed(imputer: Any, columns: tuple[Column, ...]) -> tuple[Column, ...]:
     return (*filled, *(Derived(columns[at], Is((marker,))) for at in flagged))
 
 
-def categories_of(encoder: Any, at: int) -> tuple[Cell, ...]:
+def categories_of(encoder: Any, at: int, column: Column) -> tuple[Cell, ...]:
+    """xpl has one missing value, so it cannot follow a pipeline that tells two apart."""
     categories = tuple(map(as_cell, encoder.categories_[at]))
+    hint = "use NaN for every missing value, and fit again"
     if categories.count(None) > 1:
-        raise XplError(
-            "an encoder was fitted on both None and NaN", hint="use NaN for every missing value"
-        )
+        raise XplError("an encoder was fitted on both None and NaN", hint=hint)
+    steps = (link.step for link in lineage(column)[1])
+    if None in categories and any(isinstance(s, Fill) and s.marker is None for s in steps):
+        raise XplError("an imputer fills in NaN, but left None for the encoder after it", hint=hint)
     return categories
+
+
+def natively_coded(encoder: Any, at: int, column: Column) -> tuple[Column, tuple[Label, ...]]:
+    """For a tree's own encoder, with each code's label. NaN is missing to it, but None is not."""
+    categories = categories_of(encoder, at, column)
+    if any(category is None for category in encoder.categories_[at]):
+        labels = tuple(stranger(categories) if each is None else each for each in categories)
+        return Derived(column, Code(categories, labels, None)), labels
+    labels = tuple(each for each in categories if each is not None)
+    return Derived(column, Known(labels, "missing")), labels
 
 
 def _groups(encoder: Any, at: int) -> list[int]:
@@ -164,7 +179,7 @@ def _groups(encoder: Any, at: int) -> list[int]:
 
 
 def _one_hot(encoder: Any, at: int, column: Column) -> list[Column]:
-    categories, codes = categories_of(encoder, at), _groups(encoder, at)
+    categories, codes = categories_of(encoder, at, column), _groups(encoder, at)
     require(len(categories) == len(codes), "an encoder's categories do not fit its codes")
     groups: list[list[Cell]] = [[] for _ in range(max(codes) + 1)]
     for category, code in zip(categories, codes, strict=True):
@@ -195,7 +210,7 @@ def stranger(categories: Iterable[Cell]) -> str:
 
 
 def _ordinal(encoder: Any, at: int, column: Column) -> Column:
-    categories = categories_of(encoder, at)
+    categories = categories_of(encoder, at, column)
     codes: list[Cell] = list(_groups(encoder, at))
     if at in encoder._missing_indices:
         codes[encoder._missing_indices[at]] = as_cell(encoder.encoded_missing_value)
@@ -207,8 +222,9 @@ def _ordinal(encoder: Any, at: int, column: Column) -> Column:
 def _target_encoded(encoder: Any, columns: tuple[Column, ...]) -> tuple[Column, ...]:
     means, encodings = np.atleast_1d(encoder.target_mean_).tolist(), iter(encoder.encodings_)
     return tuple(
-        Derived(column, Code(categories_of(encoder, at), tuple(next(encodings).tolist()), mean))
+        Derived(column, Code(categories, tuple(next(encodings).tolist()), mean))
         for at, column in enumerate(columns)
+        for categories in [categories_of(encoder, at, column)]
         for mean in means
     )
 

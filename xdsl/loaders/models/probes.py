@@ -62,7 +62,8 @@ def _widest(name: str, chains: list[list[Step]]) -> Feature:
     for chain in chains:
         for position, step in enumerate(chain):
             if isinstance(step, Known | Code):
-                named += (cell for each in chain[: position + 1] for cell in each.mentions())
+                # The encoder's order comes first, since a booster reads a categorical's codes.
+                named += (cell for each in chain[position::-1] for cell in each.mentions())
             if not isinstance(step, Fill | Numeric | Blank):
                 break
     labels: list[Label] = [cell for cell in dict.fromkeys(named) if cell is not None]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from math import log
 from typing import Any
@@ -12,7 +13,7 @@ from xdsl.errors import XplError
 from xdsl.ir.domains import Label
 from xdsl.ir.models import Cutoff, Link
 from xdsl.loaders.models.floats import float32_cuts
-from xdsl.loaders.models.preprocessing import as_cell, categories_of, kind_of
+from xdsl.loaders.models.preprocessing import as_cell, kind_of, natively_coded
 from xdsl.loaders.models.saved import (
     Dense,
     Layers,
@@ -27,12 +28,13 @@ from xdsl.loaders.models.saved import (
     set_bits,
     unsupported,
 )
-from xdsl.loaders.models.steps import Column, Derived, Known
+from xdsl.loaders.models.steps import Column
 
 SUPPORTED = (
     "xpl takes trees, forests, boosting, linear models and ReLU networks; "
     "fit one of those, or explain a `surrogate` of this one"
 )
+_BY_THRESHOLD, _BY_SET = 0, 1  # a tree's `split_kind`, which it has from version 1.10
 _LOGISTIC = {"LogisticRegression", "LogisticRegressionCV", "LinearDiscriminantAnalysis"}
 _LINEAR = _LOGISTIC | {
     *("LinearSVC", "SVC", "NuSVC", "LinearSVR", "SVR", "NuSVR", "Perceptron"),
@@ -82,17 +84,42 @@ def _require_no_link(estimator: Any, loss: object) -> None:
         raise _refuse(estimator, f"the {loss} loss", "fit the target's logarithm by squared error")
 
 
-def _tree(tree: Any, factor: float = 1.0, output: int | None = None) -> Tree:
+def _coded(
+    estimator: Any, encoder_name: str, columns: tuple[Column, ...]
+) -> tuple[list[Column], dict[int, tuple[Label, ...]]]:
+    """The columns with native categories encoded, and the labels of those by position."""
+    read, labels = list(columns), {}
+    if getattr(estimator, "is_categorical_", None) is not None:
+        encoder = estimator._preprocessor.named_transformers_[encoder_name]
+        for rank, at in enumerate(np.flatnonzero(estimator.is_categorical_).tolist()):
+            read[at], labels[at] = natively_coded(encoder, rank, columns[at])
+    return read, labels
+
+
+def _tree(
+    tree: Any,
+    labels: Mapping[int, tuple[Label, ...]],
+    factor: float = 1.0,
+    output: int | None = None,
+) -> Tree:
     # scikit-learn trusts a tree's sizes, and would read beyond its arrays.
     require(0 < tree.node_count <= tree.capacity, "a tree has fewer nodes than it claims")
     left, right = tree.children_left.tolist(), tree.children_right.tolist()
     features, missing = tree.feature.tolist(), tree.missing_go_to_left.tolist()
     cuts, values = float32_cuts(tree.threshold), (factor * tree.value[:, 0]).tolist()
+    kinds = getattr(tree, "split_kind", np.full(len(left), _BY_THRESHOLD)).tolist()
 
     def node_at(at: int) -> Tip | tuple[Split, int, int]:
         if left[at] == -1:
             return Tip(tuple(values[at]))
-        return Split(features[at], cuts[at], bool(missing[at])), left[at], right[at]
+        test: float | tuple[Label, ...] = cuts[at]
+        if kinds[at] == _BY_SET:
+            codes = set_bits(tree._left_cat_bitset[at].tolist())
+            test = tuple(labels[features[at]][code] for code in codes)
+        elif kinds[at] != _BY_THRESHOLD:
+            hint = "fit a random forest, or put a OneHotEncoder before the model"
+            raise unsupported("a random split on native categories", hint)
+        return Split(features[at], test, bool(missing[at])), left[at], right[at]
 
     return Tree(flattened(node_at), output)
 
@@ -100,9 +127,10 @@ def _tree(tree: Any, factor: float = 1.0, output: int | None = None) -> Tree:
 def _forest(estimator: Any, members: list[Any], columns: tuple[Column, ...]) -> Predictor:
     _require_one_target(estimator, estimator.n_outputs_)
     classes = classes_of(estimator)
-    trees = tuple(_tree(member.tree_) for member in members)
+    read, labels = _coded(estimator, "categorical", columns)
+    trees = tuple(_tree(member.tree_, labels) for member in members)
     takes_missing = members[0]._support_missing_values(np.zeros((1, 1)))
-    body = Trees(columns, trees, (0.0,) * (len(classes) or 1), len(trees), bool(takes_missing))
+    body = Trees(tuple(read), trees, (0.0,) * (len(classes) or 1), len(trees), bool(takes_missing))
     return Predictor(body, classes, link=Link("identity") if classes else None)
 
 
@@ -113,7 +141,7 @@ def _boosting(estimator: Any, columns: tuple[Column, ...]) -> Predictor:
         raise _refuse(estimator, "an `init` that is not constant", "leave `init` at its default")
     base = estimator._raw_predict_init(np.zeros((1, len(columns))))[0].tolist()
     trees = tuple(
-        _tree(member.tree_, estimator.learning_rate, output if len(base) > 1 else None)
+        _tree(member.tree_, {}, estimator.learning_rate, output if len(base) > 1 else None)
         for stage in estimator.estimators_
         for output, member in enumerate(stage)
     )
@@ -124,19 +152,10 @@ def _boosting(estimator: Any, columns: tuple[Column, ...]) -> Predictor:
 
 def _histogram_boosting(estimator: Any, columns: tuple[Column, ...]) -> Predictor:
     _require_no_link(estimator, estimator.loss)
-    labels: list[tuple[Label, ...]] = []
-    if estimator._preprocessor is not None:  # it moves the categorical columns first
-        encoder = estimator._preprocessor.named_transformers_["encoder"]
-        coded, others = (np.flatnonzero(estimator.is_categorical_ == flag) for flag in (1, 0))
-        labels = [
-            tuple(label for label in categories_of(encoder, at) if label is not None)
-            for at in range(len(coded))
-        ]
-        known = (
-            Derived(columns[at], Known(names, "missing"))
-            for at, names in zip(coded, labels, strict=True)
-        )
-        columns = (*known, *(columns[at] for at in others))
+    read, by_input = _coded(estimator, "encoder", columns)
+    # It moves the categorical columns first.
+    columns = tuple(read[at] for at in sorted(range(len(read)), key=lambda at: at not in by_input))
+    labels = list(by_input.values())
 
     def tree(member: Any, output: int | None) -> Tree:
         field = {name: member.nodes[name].tolist() for name in member.nodes.dtype.names}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from itertools import pairwise
-from math import isnan, log, nan, nextafter
+from math import isnan, log, nextafter
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,7 @@ from xdsl.loaders.models.saved import (
     unsupported,
     within_limit,
 )
-from xdsl.loaders.models.steps import Blank, Column, Derived, Known, Whole
+from xdsl.loaders.models.steps import Blank, Column, Derived, Fill, Known, Whole
 
 # The largest margin whose sigmoid, in float32, is still one half.
 _HALF = Cutoff(1.5 * 2.0**-24, inclusive=False)
@@ -53,8 +53,7 @@ def from_document(document: Any) -> SavedModel:
     count = within_limit(int(learner["learner_model_param"]["num_feature"]), "inputs")
     names = tuple(learner.get("feature_names", ())) or None
     missing = _wrapper(learner).get("missing")
-    columns = blanked(tuple(range(count)), nan if missing is None else missing)
-    return SavedModel(count, names, *predictor(document, columns))
+    return SavedModel(count, names, *predictor(document, tuple(range(count)), missing))
 
 
 def _wrapper(learner: Any) -> Any:
@@ -62,16 +61,19 @@ def _wrapper(learner: Any) -> Any:
     return json.loads(learner.get("attributes", {}).get("scikit_learn", "{}"))
 
 
-def blanked(columns: tuple[Column, ...], missing: float) -> tuple[Column, ...]:
-    """The columns as XGBoost sees them when a number stands for the missing value."""
-    if isnan(missing):
-        return columns
+def _blanked(column: Column, missing: float | None, labels: tuple[Label, ...] | None) -> Column:
+    """The column as XGBoost sees it when a number, or a category's code, stands for missing."""
+    if missing is None or isnan(missing):
+        return column
+    if labels is not None:
+        is_code = missing in range(len(labels))
+        return Derived(column, Fill(None, marker=labels[int(missing)])) if is_code else column
     stored = [np.float32(missing)]
     (below,), (high,) = float32_cuts(stored, strict=True), float32_cuts(stored)
-    return tuple(Derived(column, Blank(nextafter(below, high), high)) for column in columns)
+    return Derived(column, Blank(nextafter(below, high), high))
 
 
-def predictor(document: Any, columns: tuple[Column, ...]) -> Predictor:
+def predictor(document: Any, columns: tuple[Column, ...], missing: float | None) -> Predictor:
     """It stops at `best_iteration`, as XGBClassifier and XGBRegressor do."""
     learner = document["learner"]
     settings, objective = learner["learner_model_param"], learner["objective"]["name"]
@@ -104,6 +106,7 @@ def predictor(document: Any, columns: tuple[Column, ...]) -> Predictor:
         _tree(stored[at], weights[at], model["tree_info"][at] if outputs > 1 else None, labels)
         for at in range(_trees_in_use(learner, model, outputs))
     )
+    columns = tuple(_blanked(c, missing, labels.get(at)) for at, c in enumerate(columns))
     coded = {at for at, kind in enumerate(learner.get("feature_types", ())) if kind == "c"}
     read = tuple(
         Derived(column, Known((*labels[at], None), "error") if at in labels else Whole())
