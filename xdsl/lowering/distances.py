@@ -50,9 +50,10 @@ def difference(
 
 
 class Triangles:
-    """|x - b| <= |x - a| + |a - b|, for a number that is measured from two fixed values.
+    """|x - b| <= |x - a| + |a - b|, for a real that is measured from two fixed values.
 
     It is implied. But without it, a relaxation gets far from `b` at no cost in distance from `a`.
+    On a grid it only slows a solver down.
     """
 
     def __init__(self, builder: Builder) -> None:
@@ -62,9 +63,9 @@ class Triangles:
     def add(self, left: Slot, right: Slot, scale: Number, side: Side, gap: Linear) -> None:
         """`gap` is their `difference`."""
         fixed, moving = (left, right) if left.domain.fixed else (right, left)
-        if not (scale and fixed.domain.fixed) or moving.unknown is None or moving.domain.missing:
+        if moving.unknown is None or moving.unknown.sort != "real" or moving.domain.missing:
             return
-        if (centre := fixed.domain.pick()) is None:
+        if not (scale and fixed.domain.fixed) or (centre := fixed.domain.pick()) is None:
             return
         span = centre, side, combine([(gap, divide(1, scale))])
         for other in self._spans[moving.unknown]:
