@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 from xdsl.errors import Source, XplError, did_you_mean
@@ -14,12 +15,12 @@ from xdsl.ir.models import DecisionTree, Model
 from xdsl.ir.numbers import number_text
 from xdsl.loaders.inference import infer_feature
 from xdsl.loaders.models.binding import bind
-from xdsl.loaders.models.doubts import blank_words
+from xdsl.loaders.models.doubts import as_read, is_blank, twins
 from xdsl.loaders.models.matching import known_categories
 from xdsl.loaders.models.saved import SavedModel
 from xdsl.loaders.models.steps import Bin, Code, Known, Whole, lineage
 from xdsl.loaders.rows import TableRows
-from xdsl.loaders.spelling import folded, means_unknown
+from xdsl.loaders.spelling import folded_name
 from xdsl.loaders.tables import Table, read_table
 from xdsl.syntax.editing import path_text
 from xdsl.syntax.formatter import formatted
@@ -125,7 +126,8 @@ def _is_input(column: str, names: Sequence[str], table: Table) -> bool:
     """As itself, or through the columns that `pandas.get_dummies` made of it."""
     found = [table.find(name) for name in names]
     dummies = (name for name, match in zip(names, found, strict=True) if match is None)
-    return column in found or any(name.startswith(f"{column}_") for name in dummies)
+    stems = (name[:at] for name in dummies for at, letter in enumerate(name) if letter == "_")
+    return column in found or folded_name(column) in map(folded_name, stems)
 
 
 def _is_identity(column: str, table: Table) -> bool:
@@ -145,7 +147,7 @@ def _accepted(saved: SavedModel, columns: list[str], table: Table) -> list[Featu
     }
     inferred = [infer_feature(table, c, "nominal" if c in coded else None) for c in columns]
     for index, known in known_categories(saved, inferred).items():
-        inferred[index] = _with_blanks_as_fitted(inferred[index], known, table)
+        inferred[index] = _as_fitted(inferred[index], known, table, columns[index] not in inputs)
     features = [replace(f, domain=replace(f.domain, missing=False)) for f in inferred]
     for index, feature in enumerate(inferred):
         if feature.domain.missing:
@@ -155,19 +157,19 @@ def _accepted(saved: SavedModel, columns: list[str], table: Table) -> list[Featu
     return features
 
 
-def _with_blanks_as_fitted(feature: Feature, known: set[Label], table: Table) -> Feature:
-    """A cell such as `NA` or `None` is a category if the model knows it, and is else missing."""
+def _as_fitted(feature: Feature, known: set[Label], table: Table, dummies: bool) -> Feature:
+    """In the model's spellings. A cell such as `NA` is missing, unless the model knows it."""
     if not (feature.labels and known):
         return feature
-    spellings = set(map(folded, blank_words(known)))
-    written = {folded(t): t for t in table.column(feature.name).texts.values() if means_unknown(t)}
-    labels = [label for label in feature.labels if not blank_words([label])]
-    labels += (text for key, text in written.items() if key in spellings and text)
-    missing = any(key not in spellings or not key for key in written)
-    domain = Choice(frozenset(range(len(labels))), len(labels), missing)
-    return (
-        replace(feature, labels=tuple(labels), domain=domain, inferred=False) if labels else feature
-    )
+    fitted = set(map(as_read, known))
+    blanks = {as_read(t): t for t in table.column(feature.name).texts.values() if is_blank(t)}
+    # A sign such as `?` sorts first, so `drop_first` may have left it without a dummy.
+    signs = [label for label in feature.labels if dummies and not str(label)[0].isalpha()]
+    kept = [text for read, text in blanks.items() if read in fitted or text in signs]
+    alike, plain = twins(known), [*filterfalse(is_blank, feature.labels), *kept]
+    labels = tuple(dict.fromkeys(s for each in plain for s in alike.get(as_read(each), [each])))
+    domain = Choice(frozenset(range(len(labels))), len(labels), len(kept) < len(blanks))
+    return replace(feature, labels=labels, domain=domain) if labels else feature
 
 
 def _first_good_row(table: Table, features: Sequence[Feature]) -> int:

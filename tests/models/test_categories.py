@@ -1,6 +1,7 @@
 """Categories and missing values that a table and a model may spell in different ways."""
 
 import json
+from functools import partial
 from inspect import signature
 from pathlib import Path
 
@@ -28,6 +29,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 WHY = "instance F = d[0..3] query why: abduce m(F)"
 CLASSES = [1, 0, 0, 0] * 50
+DUMMIES = partial(pd.get_dummies, dummy_na=True)
 native_trees = pytest.mark.skipif(
     "categorical_features" not in signature(DecisionTreeClassifier).parameters,
     reason="needs scikit-learn 1.10",
@@ -80,28 +82,84 @@ def test_an_imputer_that_leaves_none_is_refused():
         convert(model)
 
 
+def fit_on_a_file(xpl, cells, prepare=None, **reading):
+    """Saves d.csv and m.json. The model tells the first cell from the other three."""
+    rows = (f"{cell},{y}\n" for cell, y in zip(cells * 50, CLASSES, strict=True))
+    Path("d.csv").write_text("the c,y\n" + "".join(rows))
+    frame = pd.read_csv("d.csv", **reading)[["the c"]]
+    frame = prepare(frame) if prepare else frame
+    model = DecisionTreeClassifier() if frame.shape[1] > 1 else one_hot_tree()
+    assert model.fit(frame, CLASSES).predict(frame).tolist() == CLASSES
+    joblib.dump(model, "m.joblib")
+    assert xpl("import", "m.joblib", "--trust-pickle", "-o", "m.json").status == 0
+
+
+def run_with(xpl, features):
+    spec = f'data d = "d.csv" target y {features}\nmodel m = load("m.json") {WHY}'
+    return xpl("run", "q.xpl", "--format", "jsonl", spec=spec)
+
+
+def classes_in(ran):
+    return [json.loads(line)["answers"][0]["prediction"] for line in ran.out.splitlines()]
+
+
 @pytest.mark.parametrize(
-    ("cells", "read", "dummies", "doubt"),
+    ("cells", "fitting", "doubt"),
     [
-        (["NA", "a", "b", "c"], {}, False, "does not know the category `NA`"),
-        (["NA", "a", "b", "c"], {}, True, "does not know the category `NA`"),
-        (["None", 1, 2, 3], {"keep_default_na": False}, False, "knows `None` as a category"),
+        (["NA", "a", "b", "c"], {}, "does not know the category `NA`"),
+        (["NA", "a", "b", "c"], {"prepare": DUMMIES}, "does not know the category `NA`"),
+        (["None", 1, 2, 3], {"keep_default_na": False}, "has the category None"),
+        ([" ", "a", "b", "c"], {}, 'has the category " "'),
+        (["", "a", ".", "c"], {"keep_default_na": False}, 'has the category ""'),
+        (["paris", "Paris", "Paris", "Rome"], {}, "tells apart Paris and paris"),
+        (["Rome ", "Rome", "Rome", "Paris"], {}, 'tells apart Rome and "Rome "'),
+        (["1.10", "1.1", "1.1", "2"], {"dtype": str}, 'tells apart "1.1" and "1.10"'),
+        (["7", "007", "007", "8"], {"dtype": str}, 'tells apart "007" and "7"'),
     ],
 )
-def test_a_word_for_nothing_means_what_the_model_took_it_for(xpl, cells, read, dummies, doubt):
-    pd.DataFrame({"garage": cells * 50, "y": CLASSES}).to_csv("d.csv", index=False)
-    frame, model = pd.read_csv("d.csv", **read)[["garage"]], one_hot_tree()
-    if dummies:
-        frame, model = pd.get_dummies(frame, dummy_na=True), DecisionTreeClassifier()
-    joblib.dump(model.fit(frame, CLASSES), "m.joblib")
-    assert xpl("init", "d.csv", "--model", "m.joblib", "--trust-pickle", "-o", "q.xpl").status == 0
-    (result,) = json.loads(xpl("run", "q.xpl", "--query", "why", "--format", "json").out)["results"]
-    assert result["answers"][0]["prediction"] == model.predict(frame)[0] == 1
-
-    (saved,) = Path().glob("*.json")
-    inferred = f'data d = "d.csv" target y features from d model m = load("{saved}") {WHY}'
-    ran = xpl("run", "q.xpl", spec=inferred)
+def test_init_follows_the_model_where_inferred_features_are_refused(xpl, cells, fitting, doubt):
+    fit_on_a_file(xpl, cells, **fitting)
+    ran = run_with(xpl, "features from d")
     assert ran.status == 2 and doubt in ran.err
+    draft = xpl("init", "d.csv", "--model", "m.json").out.splitlines()
+    (feature,) = (line for line in draft if line.startswith("feature "))
+    assert classes_in(run_with(xpl, feature)) == CLASSES[:4]
+
+
+@pytest.mark.parametrize(
+    ("cells", "prepare", "doubt", "declared"),
+    [
+        (["None", "none", "a", "b"], None, "`None` and `none`", "{none, a, b} or missing"),
+        (["yes", "Yes", "no", "no"], DUMMIES, "fits both", "{yes, Yes, no}"),
+        (["?", "a", "b", ""], partial(DUMMIES, drop_first=True), "`?`", '{"?", a, b} or missing'),
+        (["", "a", "b", "b"], lambda frame: frame.fillna("Unknown"), "fill them", None),
+    ],
+)
+def test_what_only_the_user_can_settle(xpl, cells, prepare, doubt, declared):
+    fit_on_a_file(xpl, cells, prepare)
+    ran = run_with(xpl, "features from d")
+    assert ran.status == 2 and doubt in ran.err
+    if declared:
+        assert classes_in(run_with(xpl, f"feature `the c`: nominal {declared}")) == CLASSES[:4]
+
+
+def test_categories_that_no_table_could_tell_apart_are_refused():
+    model = one_hot_tree().fit(pd.DataFrame({"c": [" a", "a", "b", "b"] * 50}), CLASSES)
+    with pytest.raises(xdsl.XplError, match="clean the column"):
+        convert(model)
+
+
+def test_a_quote_after_a_space_is_the_same_category(xpl):
+    fit_on_a_file(xpl, [' "z"', "a", "b", "c"])
+    assert classes_in(run_with(xpl, "features from d")) == CLASSES[:4]
+
+
+def test_dummies_whose_spaces_lightgbm_has_renamed(xpl):
+    fit_on_a_file(xpl, [" a", " b", " c", " d"])
+    frame = pd.get_dummies(pd.read_csv("d.csv")[["the c"]])
+    LGBMClassifier(verbose=-1, n_jobs=1).fit(frame, CLASSES).booster_.save_model("m.json")
+    assert xpl("init", "d.csv", "--model", "m.json").status == 0
+    assert classes_in(run_with(xpl, "features from d")) == CLASSES[:4]
 
 
 def test_an_imputers_own_word_is_no_category_of_the_table():

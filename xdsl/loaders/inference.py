@@ -10,7 +10,7 @@ from xdsl.errors import XplError
 from xdsl.ir.domains import INTEGERS, Choice, Feature, Kind, Label, between
 from xdsl.loaders.columns import Cell, Column
 from xdsl.loaders.rows import exact, not_a_number
-from xdsl.loaders.spelling import TRUTHS, folded, quoted
+from xdsl.loaders.spelling import TRUTHS, folded, means_unknown, quoted
 from xdsl.loaders.tables import Table
 
 _AMOUNT = re.compile(
@@ -82,7 +82,7 @@ def _categories(table: Table, column: str, counts: Counter[Cell]) -> tuple[Label
             continue
         key = folded(label) if isinstance(label, str) else label
         usual = chosen.setdefault(key, label)
-        if usual != label and len(str(key)) <= 2 and key not in TRUTHS:
+        if usual != label and (len(str(key)) <= 2 or means_unknown(str(key))) and key not in TRUTHS:
             raise XplError(
                 f"{table.name}: {quoted(column)} has both {quoted(usual)} and {quoted(label)}, "
                 "which may be one category or two",

@@ -106,7 +106,9 @@ class Reader:
         labels, column = self._feature.labels, self._column
         text = column.texts.get(cell, str(cell).strip())
         alike = self._spellings.get(folded(text), [])
-        if len(alike) == 1 and text:
+        if verbatim := [at for at in alike if labels[at] == cell]:
+            return verbatim[0]
+        if len(alike) == 1 and self._spells(text, labels[alike[0]]):
             return alike[0]
         position = find_label(labels, text)
         if position is None and cell in column.numbers:
@@ -119,6 +121,13 @@ class Reader:
             return None
         problem = f"is {quoted(text)}, which is not one of its categories"
         raise self._fault(row, problem, did_you_mean(text, labels))
+
+    def _spells(self, text: str, label: Label) -> bool:
+        """An empty cell is not `.`, and `None` is missing in a column that also has `none`."""
+        if not text:
+            return not str(label).strip()
+        may_be_missing = self._feature.domain.missing and means_unknown(text) and text != label
+        return not (may_be_missing and label in self._column.texts.values())
 
     def _fault(self, row: int, problem: str, hint: str | None) -> XplError:
         return self._table.fault(self._feature.name, row, problem, hint)

@@ -14,8 +14,10 @@ from xdsl.loaders.models.matching import known_categories
 from xdsl.loaders.models.saved import SavedModel, Trees
 from xdsl.loaders.models.steps import Derived, Fill, Known, as_number, lineage
 from xdsl.loaders.models.views import View
-from xdsl.loaders.spelling import folded, means_unknown
+from xdsl.loaders.spelling import folded, means_unknown, tidy
+from xdsl.syntax.quoting import quote_label
 
+_FILLERS = "missing", "unknown"
 _MOST_VALUES = 1000  # of an int that may have been a category
 
 
@@ -28,6 +30,7 @@ def refuse_doubts(saved: SavedModel, features: Sequence[Feature], views: Sequenc
     imputed = {step.value for step in steps if isinstance(step, Fill)}
     for index, known in known_categories(saved, features).items():
         feature = features[index]
+        _check_twins(feature, known)
         if known and (feature.inferred or not feature.domain.missing):  # else the spec is explicit
             _check_unknown_words(feature, known, columns[index])
             _check_known_words(feature, known - imputed)
@@ -35,17 +38,46 @@ def refuse_doubts(saved: SavedModel, features: Sequence[Feature], views: Sequenc
         _check_owners(saved.body, views)
 
 
-def blank_words(labels: Iterable[Label]) -> list[str]:
-    """Those such as `NA`, which one reader of a table keeps and another takes for missing."""
-    return sorted(label for label in labels if isinstance(label, str) and means_unknown(label))
+def as_read(label: Label) -> float | str:
+    """What is left of a category once a table's reader has tidied it."""
+    number = as_number(label)
+    return folded(str(label)) or tidy(str(label)) if number is None else number
+
+
+def is_blank(label: Label) -> bool:
+    """Whether, like `NA`, it is a category to one reader of a table and missing to another."""
+    return isinstance(label, str) and means_unknown(label)
+
+
+def twins(known: Iterable[Label]) -> dict[float | str, list[str]]:
+    """The categories that a model tells apart and a table's reader would not."""
+    groups: dict[float | str, list[str]] = defaultdict(list)
+    for text in sorted(label for label in known if isinstance(label, str)):
+        groups[as_read(text)].append(text)
+    return {read: texts for read, texts in groups.items() if len(texts) > 1}
+
+
+def _check_twins(feature: Feature, known: set[Label]) -> None:
+    held = set(map(as_read, feature.labels))
+    for read, texts in twins(known).items():
+        # A space after a separator is lost in any case.
+        declarable = len({text.lstrip(" ") for text in texts}) == len(texts)
+        if (read in held or not feature.labels) and not (
+            declarable and set(texts) <= set(feature.labels)
+        ):
+            listed = " and ".join(map(quote_label, texts))
+            raise XplError(
+                f"the model tells apart {listed} of `{feature.name}`, which look alike in a table",
+                hint="declare the feature with each of them, or " * declarable
+                + "clean the column and fit the model again",
+            )
 
 
 def _check_unknown_words(feature: Feature, known: set[Label], columns: Sequence[View]) -> None:
-    name, fitted = feature.name, blank_words(known)
-    for word in blank_words(feature.labels):
-        at = feature.labels.index(word)
-        differs = any(view.cells[at] != view.missing for view in columns)
-        if differs and folded(word) not in map(folded, fitted):
+    name = feature.name
+    for at, word in enumerate(feature.labels):
+        unknown = is_blank(word) and as_read(word) not in map(as_read, known)
+        if unknown and any(view.cells[at] != view.missing for view in columns):
             raise XplError(
                 f"the model does not know the category `{word}` of `{name}`, "
                 "which may have been a missing value when it was fitted",
@@ -54,14 +86,17 @@ def _check_unknown_words(feature: Feature, known: set[Label], columns: Sequence[
 
 
 def _check_known_words(feature: Feature, known: set[Label]) -> None:
-    name, fitted = feature.name, blank_words(known)
-    has_words = any(isinstance(label, str) for label in feature.labels)
-    if feature.domain.missing and not has_words and (word := next(filter(None, fitted), "")):
-        raise XplError(
-            f"the model knows `{word}` as a category of `{name}`, "
-            "but among numbers a table's reader takes it for missing",
-            hint=f"declare `feature {name}: nominal {{...}}` with its categories",
-        )
+    if not feature.domain.missing:
+        return
+    held = set(map(as_read, feature.labels))
+    for word in sorted(known, key=str):
+        if (is_blank(word) or as_read(word) in _FILLERS) and as_read(word) not in held:
+            raise XplError(
+                f"the model has the category {quote_label(word)} of `{feature.name}`, "
+                "and the table has missing values that may mean it",
+                hint="if they were filled in before fitting, fill them in the table too; "
+                "otherwise declare the feature with its categories",
+            )
 
 
 def _check_owners(body: Trees, views: Sequence[View]) -> None:

@@ -57,7 +57,7 @@ def _by_name(names: tuple[str, ...], wanted: list[int], views: list[View]) -> li
     spare: dict[str, list[View]] = defaultdict(list)  # by folded name
     for name in sorted(exact.keys() - names):
         spare[folded_name(name)].append(exact[name])
-    claimed: dict[int, str] = {}
+    claimed: dict[tuple[int, tuple[Cell, ...]], str] = {}  # by feature, and a dummy's value
 
     def match(name: str) -> View:
         if name in exact:
@@ -70,12 +70,13 @@ def _by_name(names: tuple[str, ...], wanted: list[int], views: list[View]) -> li
             if letter == "_"
             for view in spare.get(folded_name(name[:at]), ())
         ]
-        found = alike or [
-            view.after(Is((value,)))
+        dummies = {
+            (view.index, (value,)): view.after(Is((value,)))
             for view, suffix in stems
             for value in _values_called(suffix, view.feature)
-        ]
-        if not found:
+        }
+        claims = {(view.index, ()): view for view in alike} if alike else dummies
+        if not (found := list(claims.values())):
             raise _unmatched(name, stems, [view for views in spare.values() for view in views])
         if len(found) > 1:
             raise XplError(
@@ -83,10 +84,10 @@ def _by_name(names: tuple[str, ...], wanted: list[int], views: list[View]) -> li
                 f"as well as `{found[1].feature.name}`",
                 hint="rename one of them and fit the model again",
             )
-        if alike and (rival := claimed.setdefault(alike[0].index, name)) != name:
+        if (rival := claimed.setdefault(next(iter(claims)), name)) != name:
             raise XplError(
-                f"`{alike[0].feature.name}` fits both `{rival}` and `{name}` of the model",
-                hint="spell the features as the model does",
+                f"`{found[0].feature.name}` fits both `{rival}` and `{name}` of the model",
+                hint="declare the features and their categories as the model spells them",
             )
         return found[0]
 
@@ -95,11 +96,13 @@ def _by_name(names: tuple[str, ...], wanted: list[int], views: list[View]) -> li
 
 def _unmatched(name: str, stems: list[tuple[View, str]], spare: list[View]) -> XplError:
     for view, category in reversed(stems):
-        if view.feature.labels:
+        feature = view.feature
+        if feature.labels or feature.inferred:
+            declare = f"declare `{feature.name}` as a nominal with all the model's categories"
             return XplError(
                 f"the model reads `{name}`, which is no feature, "
-                f"and `{view.feature.name}` has no category `{category}`",
-                hint=did_you_mean(category, view.feature.labels),
+                f"and `{feature.name}` has no category `{category}`",
+                hint=declare if feature.inferred else did_you_mean(category, feature.labels),
             )
     hint = did_you_mean(name, [view.feature.name for view in spare]) or "declare it"
     return XplError(f"the model reads `{name}`, which is no feature of the spec", hint=hint)
@@ -117,11 +120,11 @@ def _values_called(suffix: str, feature: Feature) -> list[Cell]:
 
 
 def _respelled(view: View, mentioned: set[Cell]) -> View:
-    """Takes a label for the model's category that differs from it only in case or spacing."""
+    """Takes a label for the model's category that differs only in case, spaces or quotes."""
     unclaimed: dict[str, list[Label]] = defaultdict(list)
     for category in mentioned.difference(view.cells):
         if isinstance(category, str):
-            unclaimed[folded(category)].append(category)
+            unclaimed[folded(category).strip('"')].append(category)
 
     def respell(cell: Cell) -> Cell:
         if not isinstance(cell, str) or cell in mentioned:

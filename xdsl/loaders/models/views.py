@@ -14,6 +14,7 @@ from xdsl.ir.domains import Domain, Feature, Grid, Interval, Label, between
 from xdsl.ir.numbers import Bound, Number, decimal, edge, plain
 from xdsl.loaders.models.floats import last_float
 from xdsl.loaders.models.steps import Cell, Code, Known, Rejected, Scale, Step, Whole, as_number
+from xdsl.syntax.quoting import quote_label
 
 
 class Stretch(NamedTuple):
@@ -188,5 +189,5 @@ class View:
 
 
 def _declare_nominal(name: str, known: list[Label]) -> str:
-    listed = ", ".join(map(str, known[:12])) + (", ..." if len(known) > 12 else "")
+    listed = ", ".join(map(quote_label, known[:12])) + (", ..." if len(known) > 12 else "")
     return f"declare `feature {name}: nominal {{{listed}}}`"
