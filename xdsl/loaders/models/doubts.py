@@ -60,17 +60,16 @@ def twins(known: Iterable[Label]) -> dict[float | str, list[str]]:
 def _check_twins(feature: Feature, known: set[Label]) -> None:
     held = set(map(as_read, feature.labels))
     for read, texts in twins(known).items():
-        # A space after a separator is lost in any case.
-        declarable = len({text.lstrip(" ") for text in texts}) == len(texts)
-        if (read in held or not feature.labels) and not (
-            declarable and set(texts) <= set(feature.labels)
-        ):
-            listed = " and ".join(map(quote_label, texts))
-            raise XplError(
-                f"the model tells apart {listed} of `{feature.name}`, which look alike in a table",
-                hint="declare the feature with each of them, or " * declarable
-                + "clean the column and fit the model again",
-            )
+        if feature.labels and read not in held:
+            continue
+        hint = "clean the column and fit the model again"
+        if len({text.lstrip(" ") for text in texts}) == len(texts):  # a CSV loses leading spaces
+            if set(texts) <= set(feature.labels):
+                continue
+            hint = f"declare the feature with each of them, or {hint}"
+        listed = " and ".join(map(quote_label, texts))
+        cause = f"the model tells apart {listed} of `{feature.name}`, which look alike in a table"
+        raise XplError(cause, hint=hint)
 
 
 def _check_unknown_words(feature: Feature, known: set[Label], columns: Sequence[View]) -> None:
