@@ -16,7 +16,7 @@ from xdsl.ir.numbers import number_text
 from xdsl.loaders.inference import infer_feature
 from xdsl.loaders.models.binding import bind
 from xdsl.loaders.models.doubts import as_read, is_blank, twins
-from xdsl.loaders.models.matching import known_categories
+from xdsl.loaders.models.matching import as_dummy, known_categories, match_inputs
 from xdsl.loaders.models.saved import SavedModel
 from xdsl.loaders.models.steps import Bin, Code, Known, Whole, lineage
 from xdsl.loaders.rows import TableRows
@@ -106,7 +106,8 @@ def _roles(
         cause = f"{table.name} has no column `{target}`"
         raise XplError(cause, hint=did_you_mean(target, table.columns))
     names = saved.input_names if saved else None
-    spare = [column for column in table.columns if not (names and _is_input(column, names, table))]
+    read = _input_columns(names or (), table)
+    spare = [column for column in table.columns if column not in read]
     surplus = len(table.columns) - saved.input_count if saved and not names else len(spare)
     identities = [column for column in spare if _is_identity(column, table)]
     others = [column for column in spare if column not in identities]
@@ -122,12 +123,11 @@ def _roles(
     return columns, target, next(iter(identities), None)
 
 
-def _is_input(column: str, names: Sequence[str], table: Table) -> bool:
-    """As itself, or through the columns that `pandas.get_dummies` made of it."""
-    found = [table.find(name) for name in names]
-    dummies = (name for name, match in zip(names, found, strict=True) if match is None)
-    stems = (name[:at] for name in dummies for at, letter in enumerate(name) if letter == "_")
-    return column in found or folded_name(column) in map(folded_name, stems)
+def _input_columns(names: Sequence[str], table: Table) -> set[str]:
+    """Those that a model reads as they are, or through `pandas.get_dummies`."""
+    found = {name: table.find(name) for name in names}
+    stems = {stem for name in names if found[name] is None for stem, _ in as_dummy(name)}
+    return {c for c in table.columns if c in found.values() or folded_name(c) in stems}
 
 
 def _is_identity(column: str, table: Table) -> bool:
@@ -146,7 +146,7 @@ def _accepted(saved: SavedModel, columns: list[str], table: Table) -> list[Featu
         and not any(isinstance(link.step, Bin) for link in chain)
     }
     inferred = [infer_feature(table, c, "nominal" if c in coded else None) for c in columns]
-    for index, known in known_categories(saved, inferred).items():
+    for index, known in known_categories(match_inputs(saved, inferred).values()).items():
         inferred[index] = _as_fitted(inferred[index], known, table, columns[index] not in inputs)
     features = [replace(f, domain=replace(f.domain, missing=False)) for f in inferred]
     for index, feature in enumerate(inferred):

@@ -36,19 +36,9 @@ class Swipl:
                 "`brew install swi-prolog` or `conda install -c conda-forge swi-prolog`",
             )
         files = [str(FOLDER / name) for name in (SCHEMA, *SOLVER, "server.pl")]
+        options = "-q", "-f", "none", "--no-packs", "-g", "serve", "-t", "halt"
         self._process = subprocess.Popen(
-            [
-                os.path.abspath(program),
-                "-q",
-                "-f",
-                "none",
-                "--no-packs",
-                "-g",
-                "serve",
-                "-t",
-                "halt",
-                *files,
-            ],
+            [os.path.abspath(program), *options, *files],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=os.sep,  # it loads no library from a folder whose name its locale cannot decode

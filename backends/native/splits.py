@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from math import inf, isfinite, prod
 
-from xdsl.ir.domains import Boxes, Choice, Domain, Interval, Points
+from xdsl.ir.domains import Boxes, Choice, Domain, Interval, Points, edge
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import (
     And,
@@ -29,7 +29,7 @@ from xdsl.ir.formulas import (
     weighted,
 )
 from xdsl.ir.models import Ensemble
-from xdsl.ir.numbers import Number, divide, edge
+from xdsl.ir.numbers import Number, divide
 from xdsl.ir.problem import Constraint, Problem
 from xdsl.ir.simplify import propagate, unary
 

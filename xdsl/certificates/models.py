@@ -10,8 +10,9 @@ from math import isinf
 from typing import TypeAlias
 
 from xdsl.certificates.smtlib import Slot, disjunction, ite, numeral, times, total, truth, within
+from xdsl.ir.domains import edge
 from xdsl.ir.models import Column, Ensemble, Layer, Network
-from xdsl.ir.numbers import Number, divide, edge
+from xdsl.ir.numbers import Number, divide
 
 Fork: TypeAlias = tuple[str, int, int]  # a test, and the nodes for yes and no
 Weights: TypeAlias = tuple[tuple[int, Number], ...]  # by output

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from math import ceil, floor, inf
+from math import ceil, floor, inf, nextafter, ulp
 from typing import Literal, NamedTuple, TypeAlias
 
 from xdsl.errors import Span
-from xdsl.ir.numbers import Bound, Number, compare, magnitude, printable, whole
+from xdsl.ir.numbers import Bound, Number, compare, decimal, magnitude, printable, whole
 
 Label: TypeAlias = str | int | float | bool  # a category or a class, as the user knows it
 Value: TypeAlias = Number | None  # a number, the position of a category, or missing
@@ -36,6 +36,23 @@ class Grid(NamedTuple):
 
 
 INTEGERS = Grid(0, 1)
+
+
+def last_step(cut: float, grid: Grid) -> Number:
+    """The greatest step whose float is at most the cut. 2/3 and 2^53 + 1 are not floats."""
+    halfway = Fraction(cut) + Fraction(ulp(cut) if cut >= 0 else nextafter(cut, 0) - cut) / 2
+    step = grid.at_most(halfway)
+    return grid.at_most(halfway, strictly=True) if step == halfway and float(step) > cut else step
+
+
+def edge(threshold: float) -> Number:
+    """The number up to which a library finds a value to be at most a finite threshold.
+
+    Beyond 2^53, xpl prints whole numbers that are no floats, and a library rounds them.
+    """
+    if abs(threshold) < 2**53 or nextafter(threshold, inf) == inf:
+        return decimal(threshold)
+    return last_step(threshold, INTEGERS)
 
 
 @dataclass(frozen=True, slots=True)

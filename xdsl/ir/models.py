@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import inf, isinf
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from xdsl.errors import Span
-from xdsl.ir.domains import Domain, Interval, Label
+from xdsl.ir.domains import Choice, Domain, Interval, Label, edge
 from xdsl.ir.formulas import Formula
 from xdsl.ir.numbers import Number
 
@@ -67,6 +68,16 @@ class Ensemble:
     categories: Mapping[int, frozenset[int]] = field(default_factory=dict)
     # A linear leaf adds weight * feature to an output. No missing value of that feature reaches it.
     slopes: Mapping[int, tuple[Slope, ...]] = field(default_factory=dict)
+
+
+def split_at(ensemble: Ensemble, node: int, domain: Domain) -> Domain:
+    """The values that a node sends to `yes`."""
+    missing = bool(ensemble.missing_yes[node])
+    if isinstance(domain, Choice):
+        return Choice(ensemble.categories[node], domain.count, missing)
+    if isinf(threshold := ensemble.threshold[node]):
+        return Interval(missing=missing) if threshold > 0 else Interval(inf, -inf, missing=missing)
+    return Interval(high=edge(threshold), missing=missing)
 
 
 class Slope(NamedTuple):

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from decimal import Decimal
 from fractions import Fraction
-from math import floor, inf, log10, nextafter
+from math import floor, log10
 from typing import TypeAlias
 
 Number: TypeAlias = int | Fraction
@@ -49,17 +49,6 @@ def decimal(value: float) -> Number:
     if value.is_integer() and abs(value) < 2**53:
         return int(value)
     return whole(Fraction(*Decimal(repr(value)).as_integer_ratio()))
-
-
-def edge(threshold: float) -> Number:
-    """The number up to which a library finds a value to be at most a finite threshold.
-
-    Beyond 2^53, xpl prints whole numbers that are no floats, and a library rounds them.
-    """
-    if abs(threshold) < 2**53 or (above := nextafter(threshold, inf)) == inf:
-        return decimal(threshold)
-    halfway = (int(threshold) + int(above)) // 2
-    return halfway if float(halfway) == threshold else halfway - 1
 
 
 def printable(number: Number) -> bool:

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from math import inf, isinf
 from typing import TypeAlias
 
-from xdsl.ir.domains import Choice, Domain, Interval, between
-from xdsl.ir.models import Ensemble
-from xdsl.ir.numbers import Number, divide, edge, whole
+from xdsl.ir.domains import Choice, Domain, Interval
+from xdsl.ir.models import Ensemble, split_at
+from xdsl.ir.numbers import Number, divide, whole
 from xdsl.lowering.builder import Builder
 from xdsl.lowering.program import Case, Linear, combine, every
 from xdsl.lowering.slots import Slot
@@ -82,22 +81,9 @@ def _descend(
 @lru_cache(maxsize=1 << 16)
 def _sides(ensemble: Ensemble, node: int, count: int) -> tuple[tuple[int, Domain], ...]:
     """Each child of a split on a feature with `count` categories, and the values that go there."""
-    missing = bool(ensemble.missing_yes[node])
-    yes: Domain
-    no: Domain
-    if node in ensemble.categories:
-        chosen = ensemble.categories[node]
-        yes = Choice(chosen, count, missing)
-        no = Choice(frozenset(range(count)) - chosen, count, not missing)
-    elif isinf(threshold := float(ensemble.threshold[node])):
-        yes, no = (
-            Interval(*((-inf, inf) if takes_all else (inf, -inf)), missing=takes_missing)
-            for takes_all, takes_missing in ((threshold > 0, missing), (threshold < 0, not missing))
-        )
-    else:
-        yes = between(-inf, edge(threshold), missing=missing)
-        no = between(edge(threshold), inf, low_open=True, missing=not missing)
-    return (int(ensemble.no[node]), no), (int(ensemble.yes[node]), yes)
+    yes = split_at(ensemble, node, Choice(frozenset(), count) if count else Interval())
+    others = [(int(ensemble.no[node]), no) for no in yes.complement()]
+    return *others, (int(ensemble.yes[node]), yes)
 
 
 def _exceeds(first: Domain | None, second: Domain | None) -> bool:

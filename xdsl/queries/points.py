@@ -101,7 +101,7 @@ def _between_floats(
     solver.deadline.check()
     valid = _in_domains(task, points) and all(map(Evaluator(points).holds, _formulas(task, claims)))
     # An ensemble is run in floats, so a value less than one float above a threshold looks invalid.
-    doubtful = next(as_floats(points, task)) != points
+    doubtful = next(as_floats(points, task.features)) != points
     for places in (2, 6) if valid or doubtful else ():
         with suppress(Refusal):
             if found := _solved(on_decimals(problem, places), solver):
@@ -128,7 +128,7 @@ def _replayed(
 ) -> Presented | None:
     """Against the spec as it was written, which no simplification or back end has touched."""
     if _in_domains(task, points):
-        for printed in as_floats(points, task):
+        for printed in as_floats(points, task.features):
             evaluator = Evaluator(printed, as_printed=True, touching=touching)
             if all(map(evaluator.holds, _formulas(task, claims))):
                 return Presented(printed, bool(evaluator.near_ties), evaluator, bound)

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from math import floor, inf, log10, nextafter
 
-from xdsl.ir.domains import Grid, Interval, Point, Points, Value, narrowed
+from xdsl.ir.domains import Domain, Feature, Grid, Interval, Point, Points, Value, narrowed
 from xdsl.ir.evaluator import Evaluator
 from xdsl.ir.formulas import Sum, Var
 from xdsl.ir.models import Model
 from xdsl.ir.numbers import Bound, Number, decimal, divide, magnitude, printable
 from xdsl.ir.problem import Problem
 from xdsl.ir.simplify import propagate
-from xdsl.ir.spec import Task
 
 # A shown optimum lies within 1e-6 of its bound, with room for the floats in JSON.
 TOLERANCE = Fraction(99, 10**8)
@@ -174,14 +173,14 @@ def on_decimals(problem: Problem, places: int) -> Problem:
     return propagate(replace(problem, features=tuple(features), boxes=boxes))
 
 
-def as_floats(points: Points, task: Task) -> Iterator[Points]:
+def as_floats(points: Points, features: Sequence[Feature]) -> Iterator[Points]:
     """Ways to print points that no floats give exactly: the nearest, then each value's other."""
     floats: dict[Var, list[Number]] = {}
     for instance, point in points.items():
         for feature, value in enumerate(point):
             if value is None or type(value) is int:
                 continue
-            if choices := _floats_around(value, feature, task):
+            if choices := _floats_around(value, features[feature].domain):
                 floats[Var(instance, feature)] = choices
     nearest = _with(points, {var: both[0] for var, both in floats.items()})
     yield nearest
@@ -192,9 +191,8 @@ def as_floats(points: Points, task: Task) -> Iterator[Points]:
         yield _with(nearest, others)
 
 
-def _floats_around(value: Number, feature: int, task: Task) -> list[Number]:
+def _floats_around(value: Number, domain: Domain) -> list[Number]:
     """The nearest first, or none if the value is shown as it is."""
-    domain = task.features[feature].domain
     # Typed back in, the float of a step such as 1/3 means that step.
     if (isinstance(domain, Interval) and domain.grid) or printable(value):
         return []

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from math import inf, isinf
 from typing import NamedTuple
 
-from xdsl.ir.domains import Box, Choice, Domain, Interval, Point, Value
+from xdsl.ir.domains import Box, Domain, Point, Value
 from xdsl.ir.formulas import Compare, Sum, Term, Var, Within, scaled, weighted
-from xdsl.ir.models import Ensemble, Network
-from xdsl.ir.numbers import Number, divide, edge
+from xdsl.ir.models import Ensemble, Network, split_at
+from xdsl.ir.numbers import Number, divide
 from xdsl.protocol import Deadline
 from xdsl.regions.cells import Atom, value_of, within
 
@@ -87,16 +86,6 @@ def descend(ensemble: Ensemble, box: Box, point: Point) -> tuple[list[int], Box]
             node = int((ensemble.yes if point[feature] in yes else ensemble.no)[node])
         leaves.append(node)
     return leaves, tuple(domains)
-
-
-def split_at(ensemble: Ensemble, node: int, domain: Domain) -> Domain:
-    """The values that a node sends to `yes`."""
-    missing = bool(ensemble.missing_yes[node])
-    if isinstance(domain, Choice):
-        return Choice(ensemble.categories[node], domain.count, missing)
-    if isinf(threshold := ensemble.threshold[node]):
-        return Interval(missing=missing) if threshold > 0 else Interval(inf, -inf, missing=missing)
-    return Interval(high=edge(threshold), missing=missing)
 
 
 def _side(domain: Domain, value: Value) -> Domain:

@@ -16,9 +16,8 @@ import numpy as np
 
 from xdsl.ir.domains import Box, Choice, Domain
 from xdsl.ir.formulas import Output, Sum
-from xdsl.ir.models import Ensemble
+from xdsl.ir.models import Ensemble, split_at
 from xdsl.regions.cells import NOISE
-from xdsl.regions.pieces import split_at
 
 
 class Widening:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from xdsl.ir.domains import INTEGERS, ONLY_MISSING, Choice, Domain, Grid, Interval, Value
-from xdsl.ir.numbers import Bound, Number, decimal, edge
+from xdsl.ir.domains import INTEGERS, ONLY_MISSING, Choice, Domain, Grid, Interval, Value, edge
+from xdsl.ir.numbers import Bound, Number, decimal
 
 from .kernels.arrays import Floats
 

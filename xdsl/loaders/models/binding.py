@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from xdsl.errors import XplError
 from xdsl.ir import models
@@ -11,9 +11,9 @@ from xdsl.ir.domains import ONLY_MISSING, Choice, Feature
 from xdsl.ir.models import Body, Layer, Model, Network, Piece
 from xdsl.loaders.models.doubts import refuse_doubts
 from xdsl.loaders.models.forks import Forks
-from xdsl.loaders.models.matching import match_inputs
+from xdsl.loaders.models.matching import Match, known_categories, match_inputs, respelled
 from xdsl.loaders.models.saved import ROUNDOFF, Layers, SavedModel, Trees
-from xdsl.loaders.models.steps import Numeric, as_number, lineage
+from xdsl.loaders.models.steps import Column, Numeric, as_number, lineage
 from xdsl.loaders.models.views import View, interval
 
 
@@ -22,8 +22,9 @@ def bind(saved: SavedModel, name: str, features: Sequence[Feature]) -> Model:
     body: Body
     cutoff = saved.cutoff
     try:
-        views = column_views(saved, features)
-        refuse_doubts(saved, features, views)
+        matches = match_inputs(saved, features)
+        views = column_views(saved, matches)
+        refuse_doubts(saved, features, known_categories(matches.values()), views)
         if isinstance(saved.body, Layers):
             body = _network(saved.body, views)
         elif _is_single_tree(saved, saved.body):
@@ -44,9 +45,9 @@ def bind(saved: SavedModel, name: str, features: Sequence[Feature]) -> Model:
     )
 
 
-def column_views(saved: SavedModel, features: Sequence[Feature]) -> list[View]:
+def column_views(saved: SavedModel, matches: Mapping[int, Match]) -> list[View]:
     """A view of each column that the trees or the layers read."""
-    views = match_inputs(saved, features)
+    views: dict[Column, View] = {at: respelled(*match) for at, match in matches.items()}
     for column in saved.body.columns:
         for link in lineage(column)[1]:
             if link not in views:

@@ -6,11 +6,10 @@ A library passes over an unknown category in silence, so each of these would be 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from xdsl.errors import XplError
 from xdsl.ir.domains import INTEGERS, Feature, Interval, Label
-from xdsl.loaders.models.matching import known_categories
 from xdsl.loaders.models.saved import SavedModel, Trees
 from xdsl.loaders.models.steps import Derived, Fill, Known, as_number, lineage
 from xdsl.loaders.models.views import View
@@ -21,14 +20,19 @@ _FILLERS = "missing", "unknown"
 _MOST_VALUES = 1000  # of an int that may have been a category
 
 
-def refuse_doubts(saved: SavedModel, features: Sequence[Feature], views: Sequence[View]) -> None:
-    """`views` are those of the columns that the model's body reads."""
+def refuse_doubts(
+    saved: SavedModel,
+    features: Sequence[Feature],
+    categories: Mapping[int, set[Label]],
+    views: Sequence[View],
+) -> None:
+    """`categories` are those that the model knows, and `views` the columns that it reads."""
     columns: dict[int, list[View]] = defaultdict(list)
     for view in views:
         columns[view.index].append(view)
     steps = (link.step for column in saved.body.columns for link in lineage(column)[1])
     imputed = {step.value for step in steps if isinstance(step, Fill)}
-    for index, known in known_categories(saved, features).items():
+    for index, known in categories.items():
         feature = features[index]
         _check_twins(feature, known)
         if known and (feature.inferred or not feature.domain.missing):  # else the spec is explicit

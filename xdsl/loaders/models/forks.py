@@ -7,13 +7,13 @@ from functools import cache
 from math import floor, inf, isinf, nextafter
 from typing import NamedTuple, TypeAlias
 
-from xdsl.ir.domains import INTEGERS, Choice, Domain
+from xdsl.ir.domains import INTEGERS, Choice, Domain, last_step
 from xdsl.ir.formulas import BARE, Var, Within
 from xdsl.ir.models import Branch, DecisionTree, Ensemble, Leaf, Slope
 from xdsl.ir.numbers import decimal
 from xdsl.loaders.models.saved import SavedModel, Split, Tip, Tree, Trees, within_limit
 from xdsl.loaders.models.steps import Cell, Is, Numeric, as_number
-from xdsl.loaders.models.views import View, interval, last_step
+from xdsl.loaders.models.views import View, interval
 
 
 class Fork(NamedTuple):

@@ -3,34 +3,30 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
+from typing import NamedTuple, TypeAlias
 
 from xdsl.errors import XplError, did_you_mean
 from xdsl.ir.domains import Feature, Label, find_label
 from xdsl.loaders.models.saved import SavedModel
-from xdsl.loaders.models.steps import Cell, Column, Derived, Is, as_number, lineage
+from xdsl.loaders.models.steps import Cell, Derived, Is, as_number, lineage
 from xdsl.loaders.models.views import View
 from xdsl.loaders.spelling import folded, folded_name
 
-
-def match_inputs(saved: SavedModel, features: Sequence[Feature]) -> dict[Column, View]:
-    """A view of each input, but for those that the model's pipeline drops."""
-    return {at: _respelled(*match) for at, match in _matches(saved, features).items()}
+Claim: TypeAlias = tuple[int, tuple[Cell, ...]]  # a feature, and a dummy's value
 
 
-def known_categories(saved: SavedModel, features: Sequence[Feature]) -> dict[int, set[Label]]:
-    """By feature, the values that the model's steps or its dummy inputs name."""
-    known: dict[int, set[Label]] = defaultdict(set)
-    for view, mentioned in _matches(saved, features).values():
-        known[view.index] |= {cell for cell in mentioned if cell is not None}
-        if view.cells != (labels := view.feature.labels):
-            known[view.index] |= set(compress(labels, view.cells))
-    return known
+class Match(NamedTuple):
+    """What feeds one input, and the values that the model's steps name in it."""
+
+    view: View
+    mentioned: set[Cell]
 
 
-def _matches(saved: SavedModel, features: Sequence[Feature]) -> dict[int, tuple[View, set[Cell]]]:
+def match_inputs(saved: SavedModel, features: Sequence[Feature]) -> dict[int, Match]:
+    """For each input, but for those that the model's pipeline drops."""
     chains: dict[int, set[Derived]] = defaultdict(set)
     for origin, chain in map(lineage, saved.body.columns):
         chains[origin].update(chain)
@@ -47,9 +43,24 @@ def _matches(saved: SavedModel, features: Sequence[Feature]) -> dict[int, tuple[
             "or fit the model on a data frame so that its inputs have names",
         )
     return {
-        at: (view, {cell for link in chains[at] for cell in link.step.mentions()})
+        at: Match(view, {cell for link in chains[at] for cell in link.step.mentions()})
         for at, view in zip(sorted(chains), views, strict=True)
     }
+
+
+def known_categories(matches: Iterable[Match]) -> dict[int, set[Label]]:
+    """By feature, the values that the model's steps or its dummy inputs name."""
+    known: dict[int, set[Label]] = defaultdict(set)
+    for view, mentioned in matches:
+        known[view.index] |= {cell for cell in mentioned if cell is not None}
+        if view.cells != (labels := view.feature.labels):
+            known[view.index] |= set(compress(labels, view.cells))
+    return known
+
+
+def as_dummy(name: str) -> Iterator[tuple[str, str]]:
+    """Each folded feature name and value that `pandas.get_dummies` could have joined to it."""
+    return ((folded_name(name[:at]), name[at + 1 :]) for at, c in enumerate(name) if c == "_")
 
 
 def _by_name(names: tuple[str, ...], wanted: list[int], views: list[View]) -> list[View]:
@@ -57,25 +68,18 @@ def _by_name(names: tuple[str, ...], wanted: list[int], views: list[View]) -> li
     spare: dict[str, list[View]] = defaultdict(list)  # by folded name
     for name in sorted(exact.keys() - names):
         spare[folded_name(name)].append(exact[name])
-    claimed: dict[tuple[int, tuple[Cell, ...]], str] = {}  # by feature, and a dummy's value
+    claimed: dict[Claim, str] = {}
 
     def match(name: str) -> View:
         if name in exact:
             return exact[name]
-        alike = spare.get(folded_name(name))
-        # `pandas.get_dummies` joins a feature and a value with an underscore.
-        stems = [
-            (view, name[at + 1 :])
-            for at, letter in enumerate(name)
-            if letter == "_"
-            for view in spare.get(folded_name(name[:at]), ())
-        ]
-        dummies = {
+        alike = spare.get(folded_name(name), ())
+        stems = [(view, suffix) for stem, suffix in as_dummy(name) for view in spare.get(stem, ())]
+        claims: dict[Claim, View] = {(view.index, ()): view for view in alike} or {
             (view.index, (value,)): view.after(Is((value,)))
             for view, suffix in stems
             for value in _values_called(suffix, view.feature)
         }
-        claims = {(view.index, ()): view for view in alike} if alike else dummies
         if not (found := list(claims.values())):
             raise _unmatched(name, stems, [view for views in spare.values() for view in views])
         if len(found) > 1:
@@ -119,7 +123,7 @@ def _values_called(suffix: str, feature: Feature) -> list[Cell]:
     return found or ([None] if suffix == "nan" else [])
 
 
-def _respelled(view: View, mentioned: set[Cell]) -> View:
+def respelled(view: View, mentioned: set[Cell]) -> View:
     """Takes a label for the model's category that differs only in case, spaces or quotes."""
     unclaimed: dict[str, list[Label]] = defaultdict(list)
     for category in mentioned.difference(view.cells):

@@ -11,6 +11,7 @@ from xdsl.ir.domains import INTEGERS, Choice, Feature, Interval, Label, Point
 from xdsl.ir.numbers import decimal
 from xdsl.loaders.models.binding import column_views
 from xdsl.loaders.models.forks import Fork, Forks
+from xdsl.loaders.models.matching import match_inputs
 from xdsl.loaders.models.preprocessing import stranger
 from xdsl.loaders.models.saved import SavedModel, Trees
 from xdsl.loaders.models.steps import (
@@ -83,7 +84,7 @@ def _widest(name: str, chains: list[list[Step]]) -> Feature:
 def probes(saved: SavedModel, features: list[Feature], count: int) -> list[Point]:
     """Each point follows one path of one tree, and only just takes each of its turns."""
     random = Random(0)
-    views = column_views(saved, features)
+    views = column_views(saved, match_inputs(saved, features))
     pools: list[list[float]] = [[] for _ in features]
     for view in views:
         pools[view.index] += _landmarks(view, random)

@@ -6,12 +6,12 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from math import inf, isinf, nextafter, ulp
+from math import inf, isinf, nextafter
 from typing import NamedTuple
 
 from xdsl.errors import XplError, did_you_mean
-from xdsl.ir.domains import Domain, Feature, Grid, Interval, Label, between
-from xdsl.ir.numbers import Bound, Number, decimal, edge, plain
+from xdsl.ir.domains import Domain, Feature, Grid, Interval, Label, between, edge, last_step
+from xdsl.ir.numbers import Bound, decimal, plain
 from xdsl.loaders.models.floats import last_float
 from xdsl.loaders.models.steps import Cell, Code, Known, Rejected, Scale, Step, Whole, as_number
 from xdsl.syntax.quoting import quote_label
@@ -59,13 +59,6 @@ def interval(low: float, high: float, grid: Grid | None, missing: bool = False) 
         return replace(between(start, end, True, False, missing, grid), grid=None)
     (start, start_included), (end, end_excluded) = _boundary(low), _boundary(high)
     return between(start, end, not start_included, end_excluded, missing)
-
-
-def last_step(cut: float, grid: Grid) -> Number:
-    """The greatest step whose float is at most the cut. 2/3 and 2^53 + 1 are not floats."""
-    halfway = Fraction(cut) + Fraction(ulp(cut) if cut >= 0 else nextafter(cut, 0) - cut) / 2
-    step = grid.at_most(halfway)
-    return grid.at_most(halfway, strictly=True) if step == halfway and float(step) > cut else step
 
 
 def _boundary(cut: float) -> tuple[Bound, bool]:
